@@ -57,6 +57,7 @@ pub mod import;
 mod info;
 mod json;
 mod limits;
+mod lookahead;
 pub mod matrix;
 mod os;
 mod parallel;

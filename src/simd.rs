@@ -23,11 +23,15 @@ pub(crate) fn level() -> Level {
 /// Asks for the memory that lies `ahead` bytes after `place`, wherever that is.
 #[inline(always)]
 pub(crate) fn prefetch<T>(place: &T, ahead: usize) {
-    let address = std::ptr::from_ref(place).wrapping_byte_add(ahead);
+    prefetch_address(std::ptr::from_ref(place).addr().wrapping_add(ahead));
+}
+
+#[inline(always)]
+pub(crate) fn prefetch_address(address: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of x86-64, and a prefetch is a hint that never faults, whatever the address.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::without_provenance(address));
     }
     let _ = address;
 }

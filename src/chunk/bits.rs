@@ -35,9 +35,11 @@ pub(super) fn packed_len(count: usize, width: u8) -> usize {
 pub(super) fn pack(codes: &[u64], width: u8, out: &mut [u8]) {
     if let (1..=4, ..=32) = (codes.len(), width) {
         let (last, width) = (codes.len() - 1, u32::from(width));
-        let code = |at: usize| codes[at.min(last)] * u64::from(at <= last);
+        // Masking the repeats one by one would compile to branches on their number.
+        let code = |at: usize| codes[at.min(last)];
         let pair = |at: usize| u128::from(code(at) | code(at + 1) << width);
-        return out[..16].copy_from_slice(&(pair(0) | pair(2) << (2 * width)).to_le_bytes());
+        let wanted = !u128::MAX.unbounded_shl(codes.len() as u32 * width);
+        return out[..16].copy_from_slice(&((pair(0) | pair(2) << (2 * width)) & wanted).to_le_bytes());
     }
     pack_many(codes, width, out);
 }
@@ -77,7 +79,7 @@ fn pack_groups(groups: &[[u64; 8]], width: u8, out: &mut [u8]) {
 fn pack_groups_of<const WIDTH: usize>(groups: &[[u64; 8]], out: &mut [u8]) {
     let written = WIDTH.next_multiple_of(8);
     for (index, group) in groups.iter().enumerate() {
-        if WIDTH > 32 {
+        if WIDTH > 8 {
             prefetch(&out[index * WIDTH], PREFETCH_BYTES);
         }
         if WIDTH > 32 && WIDTH.is_multiple_of(8) {

@@ -5,6 +5,7 @@ use super::code::{Code, Kind, centered_base, is_integer};
 use super::draft::Draft;
 use super::survey::{Sample, Survey};
 use super::{Encoding, dictionary, floats, scaled};
+use crate::lookahead::Lookahead;
 
 /// The codes on offer.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,6 +26,7 @@ pub(super) struct Contest<'c> {
     pub(super) missing: Option<u64>,
     pub(super) best: &'c mut Draft,
     pub(super) spare: &'c mut Draft,
+    pub(super) ahead: &'c mut Lookahead,
 }
 
 impl Contest<'_> {
@@ -45,6 +47,7 @@ impl Contest<'_> {
 pub(super) struct Chooser {
     pub(super) best: Draft,
     spare: Draft,
+    pub(super) ahead: Lookahead,
     /// Whether every value lies within the signed range of the best code's width.
     fits_signed: bool,
     /// Whether the range of the values gives no reason against rounding them to `f32`.
@@ -75,8 +78,11 @@ impl Chooser {
             .find(|value| value.is_nan())
             .map(|nan| nan.to_bits());
         let (best, spare) = (&mut self.best, &mut self.spare);
-        let mut contest = Contest { values, survey, sample: sample.values(), menu, missing, best, spare };
+        let mut contest =
+            Contest { values, survey, sample: sample.values(), menu, missing, best, spare, ahead: &mut self.ahead };
+        contest.ahead.step();
         scaled::enter(&mut contest);
+        contest.ahead.step();
 
         let single = Code::plain(Kind::F32, 32);
         let survives_f32 = |value: &f64| f64::from(*value as f32).to_bits() == value.to_bits();
@@ -90,6 +96,7 @@ impl Chooser {
         if menu == Menu::All {
             floats::enter(&mut contest);
             dictionary::enter(&mut contest);
+            contest.ahead.step();
         }
         let integer = Code { missing, ..Code::plain(Kind::I64, 64) };
         if best.code.kind == Kind::F64

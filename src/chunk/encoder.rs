@@ -11,10 +11,13 @@ use super::survey::Survey;
 use super::{ChunkOptions, Encoding, Encodings};
 use crate::Result;
 use crate::buffer::Buffer;
+use crate::lookahead::Lookahead;
 use crate::simd::vectorized;
 
 /// With one value in this many rows, a list of them is smaller than a bit for every row.
 const SURELY_SPARSE: usize = 32;
+/// A usual chunk of a thousand values takes seven steps ahead, spread over its survey and its contest.
+const VALUES_PER_STEP: usize = 140;
 
 /// What became of some values.
 #[derive(Clone, Copy)]
@@ -57,6 +60,11 @@ impl Encoder {
         Self { options, ..Self::default() }
     }
 
+    /// Has `next` fetched while so many `values` are encoded.
+    pub(crate) fn look_ahead(&mut self, next: Lookahead, values: usize) {
+        self.dense.ahead = next.over(values / VALUES_PER_STEP);
+    }
+
     /// Whether only H2O's encodings may be used.
     pub(crate) fn h2o(&self) -> bool {
         self.options.encodings == Encodings::H2o
@@ -72,7 +80,7 @@ impl Encoder {
 
     /// Appends the chunk of `values`, unless all are zero.
     pub(crate) fn encode(&mut self, values: &[f64], out: &mut Buffer) -> Result<Option<Written>> {
-        let survey = Survey::of(values);
+        let survey = Survey::looking_ahead(values, &mut self.dense.ahead);
         if survey.zeros == values.len() {
             return Ok(None);
         }

@@ -41,6 +41,7 @@ pub(super) fn enter(contest: &mut Contest<'_>) {
         return;
     }
     let (values, most_misfits) = (contest.values, contest.most_misfits(&code));
+    contest.ahead.step();
     let draft = &mut *contest.spare;
     draft.reset(code, count);
     let magnitude_bits = if signed == 1 { !SIGN } else { u64::MAX };

@@ -157,6 +157,7 @@ pub(super) fn enter(contest: &mut Contest<'_>) {
         for code in [bulk, whole].into_iter().flatten() {
             if code.stored_len() + packed_len(contest.values.len(), code.width) <= contest.best.size() {
                 let most_misfits = contest.most_misfits(&code);
+                contest.ahead.step();
                 let complete = fit(contest.values, code, most_misfits, contest.spare);
                 needed = more_places(contest, places, complete);
                 if complete {

@@ -3,9 +3,12 @@
 use fearless_simd::{f64x4, i64x4, prelude::*, u64x4};
 
 use super::code::SIGN;
+use crate::lookahead::Lookahead;
 use crate::simd::vectorized;
 
 pub(super) const SAMPLE_LEN: usize = 32;
+/// The values that are surveyed between two steps of looking ahead.
+const STRETCH: usize = 336;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Survey {
@@ -35,10 +38,14 @@ impl Survey {
     };
 
     pub(super) fn of(values: &[f64]) -> Self {
+        Self::looking_ahead(values, &mut Lookahead::default())
+    }
+
+    pub(super) fn looking_ahead(values: &[f64], ahead: &mut Lookahead) -> Self {
         // Each value is compared with the next, so the last is left to the scalar loop.
         let whole = values.len().saturating_sub(1) / 4 * 4;
         let mut survey =
-            if whole == 0 { Self::EMPTY } else { vectorized!(simd => Self::of_groups(simd, &values[..=whole])) };
+            if whole == 0 { Self::EMPTY } else { vectorized!(simd => Self::of_groups(simd, &values[..=whole], ahead)) };
         for (index, &value) in values.iter().enumerate().skip(whole) {
             survey.widen(value, value, value.abs());
             survey.zeros += usize::from(value.to_bits() == 0);
@@ -58,25 +65,28 @@ impl Survey {
     }
 
     #[inline(always)]
-    fn of_groups<S: Simd>(simd: S, values: &[f64]) -> Self {
+    fn of_groups<S: Simd>(simd: S, values: &[f64], ahead: &mut Lookahead) -> Self {
         let mut survey = Self::EMPTY;
         let (mut min, mut max) = (f64x4::splat(simd, survey.min), f64x4::splat(simd, survey.max));
         let mut below_least = min;
         let none = i64x4::splat(simd, 0);
         let (mut zeros, mut nans, mut repeats, mut used_bits) = (none, none, none, u64x4::splat(simd, 0));
         let (groups, next_groups) = (values.as_chunks::<4>().0, values[1..].as_chunks::<4>().0);
-        for (group, next) in groups.iter().zip(next_groups) {
-            let value = f64x4::load_array_ref(simd, group);
-            let bits = value.to_bits();
-            min = lesser(value, min);
-            max = greater(value, max);
-            // One step below zero's bits lies a NaN, which no comparison picks.
-            let below = f64x4::from_bits(value.abs().to_bits() - 1);
-            below_least = lesser(below, below_least);
-            zeros -= bits.simd_eq(0).to_vector();
-            nans -= value.is_nan().to_vector();
-            repeats -= bits.simd_eq(f64x4::load_array_ref(simd, next).to_bits()).to_vector();
-            used_bits |= bits;
+        for (groups, next_groups) in groups.chunks(STRETCH / 4).zip(next_groups.chunks(STRETCH / 4)) {
+            ahead.step();
+            for (group, next) in groups.iter().zip(next_groups) {
+                let value = f64x4::load_array_ref(simd, group);
+                let bits = value.to_bits();
+                min = lesser(value, min);
+                max = greater(value, max);
+                // One step below zero's bits lies a NaN, which no comparison picks.
+                let below = f64x4::from_bits(value.abs().to_bits() - 1);
+                below_least = lesser(below, below_least);
+                zeros -= bits.simd_eq(0).to_vector();
+                nans -= value.is_nan().to_vector();
+                repeats -= bits.simd_eq(f64x4::load_array_ref(simd, next).to_bits()).to_vector();
+                used_bits |= bits;
+            }
         }
         for lane in 0..4 {
             survey.widen(min[lane], max[lane], f64::from_bits(below_least[lane].to_bits() + 1));
@@ -120,7 +130,11 @@ impl Sample {
     pub(super) fn of(values: &[f64]) -> Self {
         let len = values.len();
         if len >= 2 * SAMPLE_LEN {
-            return Self { values: PLACES.map(|place| values[(place * len) >> PLACE_BITS]), len: SAMPLE_LEN };
+            let mut sample = [0.0; SAMPLE_LEN];
+            for (slot, place) in sample.iter_mut().zip(&PLACES) {
+                *slot = values[(place * len) >> PLACE_BITS];
+            }
+            return Self { values: sample, len: SAMPLE_LEN };
         }
         Self {
             values: std::array::from_fn(|index| values.get(index).copied().unwrap_or(0.0)),

@@ -31,6 +31,23 @@ pub(super) fn drop_positive_zeros(entries: &mut [Entry]) -> usize {
     kept
 }
 
+/// The places and values of the first `count` of `four` entries in order, then filler. It has no branch.
+#[inline(always)]
+pub(super) fn sort_four(four: &[Entry; 4], count: usize, rows: usize) -> ([u64; 4], [f64; 4]) {
+    // A place has at most 62 bits, which leaves two for the entry's number.
+    let key = |at: usize| {
+        let place = u64::from(four[at].col) * rows as u64 + u64::from(four[at].row);
+        std::hint::select_unpredictable(at < count, place << 2 | at as u64, u64::MAX)
+    };
+    let mut keys = [key(0), key(1), key(2), key(3)];
+    for (low, high) in [(0, 1), (2, 3), (0, 2), (1, 3), (1, 2)] {
+        (keys[low], keys[high]) = (keys[low].min(keys[high]), keys[low].max(keys[high]));
+    }
+    let [a, b, c, d] = keys;
+    let value = |key: u64| four[key as usize % 4].value;
+    ([a >> 2, b >> 2, c >> 2, d >> 2], [value(a), value(b), value(c), value(d)])
+}
+
 /// Room for the entries in order. A place is column × rows + row.
 pub(super) struct Sorted<'s> {
     rows: u64,
@@ -49,18 +66,6 @@ impl<'s> Sorted<'s> {
     fn put(&mut self, at: usize, entry: &Entry) {
         self.places[at] = u64::from(entry.col) * self.rows + u64::from(entry.row);
         self.values[at] = entry.value;
-    }
-
-    /// For up to four entries, the last of which is repeated to make four. It has no branch at all.
-    #[inline(always)]
-    pub(super) fn fill_four(&mut self, four: &[Entry; 4]) {
-        let [a, b, c, d] = [four[0].order(), four[1].order(), four[2].order(), four[3].order()];
-        for entry in four {
-            let own = entry.order();
-            // A repeat must not count again.
-            let before = [a < own, (b < own) & (b != a), (c < own) & (c != b), (d < own) & (d != c)];
-            self.put(before.into_iter().map(usize::from).sum(), entry);
-        }
     }
 
     /// For a handful of entries, since it has no branch that depends on their order.

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::by_column::{Entry, Sorted, drop_positive_zeros};
+use super::by_column::{Entry, Sorted, drop_positive_zeros, sort_four};
 use super::transpose::transpose_strip;
 use super::{Block, BlockIndex, Nonzeros};
 use crate::Result;
 use crate::buffer::Buffer;
+use crate::lookahead::Lookahead;
 
 /// The values staged before they are handed on, which should stay in the second-level cache.
 const STAGE_VALUES: usize = 32 << 10;
@@ -49,6 +50,8 @@ pub(crate) struct Stage {
     entries: Buffer,
     column_starts: Buffer,
     pub(crate) nonzeros: Nonzeros,
+    /// The bytes that will probably be staged next.
+    pub(crate) next: Lookahead,
 }
 
 impl Stage {
@@ -63,7 +66,9 @@ impl Stage {
         let (rows, cols) = (block.rows() as usize, block.cols() as usize);
         if let Some(four) = block.four_entries() {
             let count = block.entry_count();
-            Sorted::at_end(&mut self.places, &mut self.values, rows, count)?.fill_four(&four);
+            let (places, values) = sort_four(&four, count, rows);
+            self.places.push_first(places, count)?;
+            self.values.push_first(values, count)?;
             self.nonzeros.count += count as u64;
             self.note_entries(index, (rows, cols), count, count);
         } else if block.entry_count() > 0 {
@@ -135,6 +140,7 @@ impl Stage {
         let count = rows as usize * strip.len();
         let values = self.values.append_room(count)?;
         self.nonzeros.count += transpose_strip(block, strip.clone(), values);
+        self.next = after_strip(block, &strip, self.values.len());
         self.pieces.push(Staged {
             index,
             rows,
@@ -182,22 +188,39 @@ impl Stage {
     #[inline]
     pub(crate) fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
         let (mut all_values, mut all_places): (&[f64], &[u64]) = (self.values.items(), self.places.items());
-        self.pieces.iter().map(move |staged| {
-            let values = all_values.split_off(..staged.count).expect("each piece's values were staged");
-            let values = match &staged.strip {
-                Some(strip) => Values::Columns { cols: strip.start as usize..strip.end as usize, values },
-                None => {
-                    let places = all_places.split_off(..staged.count).expect("each entry's place was staged");
-                    Values::Entries { places, values, occupied_cols: staged.occupied_cols as usize }
-                }
-            };
-            Piece { index: staged.index, rows: staged.rows as usize, cols: staged.cols as usize, values }
-        })
+        self.pieces.iter().map(
+            #[inline(always)]
+            move |staged| {
+                let values = all_values.split_off(..staged.count).expect("each piece's values were staged");
+                let values = match &staged.strip {
+                    Some(strip) => Values::Columns { cols: strip.start as usize..strip.end as usize, values },
+                    None => {
+                        let places = all_places.split_off(..staged.count).expect("each entry's place was staged");
+                        Values::Entries { places, values, occupied_cols: staged.occupied_cols as usize }
+                    }
+                };
+                Piece { index: staged.index, rows: staged.rows as usize, cols: staged.cols as usize, values }
+            },
+        )
     }
 
     pub(crate) fn clear(&mut self) {
         self.pieces.clear();
         self.values.clear();
         self.places.clear();
+        self.next = Lookahead::default();
+    }
+}
+
+/// Where the next strip lies. The next block is taken to follow this one, and to have its shape.
+fn after_strip(block: &Block<'_>, strip: &Range<usize>, staged_bytes: usize) -> Lookahead {
+    let Some(values) = block.dense_values() else { return Lookahead::default() };
+    let (rows, cols, end) = (block.rows() as usize, block.cols() as usize, values.as_ptr_range().end.cast());
+    if strip.len() == cols {
+        Lookahead::contiguous(end, staged_bytes)
+    } else if strip.end == cols {
+        Lookahead::strided(end, 8 * strip.len(), 8 * cols, rows)
+    } else {
+        Lookahead::strided(values[strip.end..].as_ptr().cast(), 8 * strip.len().min(cols - strip.end), 8 * cols, rows)
     }
 }

@@ -5,11 +5,11 @@ use std::ops::Range;
 use fearless_simd::{f64x4, i64x4, prelude::*, u8x16, u64x4};
 
 use super::Block;
+use crate::lookahead::CACHE_LINE;
 use crate::simd::{prefetch, vectorized};
 
 /// How many rows ahead a strip's bytes are asked for. The hardware does not foresee so long a stride.
 const PREFETCH_ROWS: usize = 8;
-const CACHE_LINE: usize = 64;
 
 pub(super) fn count_nonzeros(values: &[[u8; 8]]) -> u64 {
     // Read without swapping, the sign is the top bit of the lowest byte.
@@ -36,8 +36,11 @@ pub(super) fn transpose_strip(block: &Block<'_>, cols: Range<usize>, out: &mut [
     let (tiled_rows, tiled_cols) = (rows / 4 * 4, cols.len() / 4 * 4);
     let mut nonzeros = 0;
     if tiled_rows > 0 && tiled_cols > 0 {
-        nonzeros =
-            vectorized!(simd => transpose_tiles(simd, block, tiled_rows, cols.start..cols.start + tiled_cols, out));
+        let (width, first) = (block.cols() as usize, cols.start);
+        nonzeros = vectorized!(simd => match block.dense_values() {
+            Some(values) => transpose_tiles(simd, block, tiled_cols, out, #[inline(always)] |row| &values[row * width + first..]),
+            None => transpose_tiles(simd, block, tiled_cols, out, #[inline(always)] |row| &block.row(row)[first..]),
+        });
     }
     let first_ragged_row = if tiled_cols == cols.len() { tiled_rows } else { 0 };
     for row in first_ragged_row..rows {
@@ -51,19 +54,21 @@ pub(super) fn transpose_strip(block: &Block<'_>, cols: Range<usize>, out: &mut [
     nonzeros
 }
 
-/// Transposes four rows by four columns at a time.
+/// Transposes `cols` columns, four rows by four at a time. `strip_from` gives a row from the first of them on.
 #[inline(always)]
-fn transpose_tiles<S: Simd>(simd: S, block: &Block<'_>, rows: usize, cols: Range<usize>, out: &mut [f64]) -> u64 {
-    let (stride, tiles) = (block.rows() as usize, cols.len() / 4);
+fn transpose_tiles<'a, S: Simd>(
+    simd: S,
+    block: &Block<'_>,
+    cols: usize,
+    out: &mut [f64],
+    strip_from: impl Fn(usize) -> &'a [[u8; 8]],
+) -> u64 {
+    let (stride, tiles) = (block.rows() as usize, cols / 4);
     let ahead = PREFETCH_ROWS * 8 * block.cols() as usize + CACHE_LINE;
     let mut zeros = i64x4::splat(simd, 0);
-    for row in (0..rows).step_by(4) {
-        let [a, b, c, d] = [
-            strip(block, row, &cols),
-            strip(block, row + 1, &cols),
-            strip(block, row + 2, &cols),
-            strip(block, row + 3, &cols),
-        ];
+    for row in (0..stride / 4).map(|four| 4 * four) {
+        let strip = |below: usize| &strip_from(row + below).as_flattened().as_chunks::<32>().0[..tiles];
+        let [a, b, c, d] = [strip(0), strip(1), strip(2), strip(3)];
         for tile in 0..tiles {
             let (a, b, c, d) = (&a[tile], &b[tile], &c[tile], &d[tile]);
             // A tile is half a cache line wide, so each asks for two of the four rows.
@@ -81,12 +86,7 @@ fn transpose_tiles<S: Simd>(simd: S, block: &Block<'_>, rows: usize, cols: Range
             }
         }
     }
-    (rows * cols.len()) as u64 - zeros.reduce_sum() as u64
-}
-
-#[inline(always)]
-fn strip<'a>(block: &Block<'a>, row: usize, cols: &Range<usize>) -> &'a [[u8; 32]] {
-    &block.row(row)[cols.start..].as_flattened().as_chunks().0[..cols.len() / 4]
+    (stride / 4 * 4 * cols) as u64 - zeros.reduce_sum() as u64
 }
 
 /// The same half of two rows' tiles, in native byte order.

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BinaryHeap};
 use super::blocks::{Entry, Link, OFFSET_BITS};
 use crate::buffer::Buffer;
 use crate::chunk::{ChunkOptions, Encoder, PADDING, Tally};
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::matrix::{BlockIndex, LEAST_STRIP_ROWS, Piece, Stage, Values};
+use crate::simd::vectorized;
 
 /// Below this many entries a column, a sparse block's links and headers would outweigh its values.
 const LEAST_COLUMN_ENTRIES: usize = 16;
@@ -52,7 +53,14 @@ impl Shard {
     pub(super) fn add(&mut self, part: usize, stage: &Stage) -> Result<()> {
         let mut share = self.parts.remove(&part).unwrap_or_default();
         let before = share.entries.len();
-        stage.pieces().try_for_each(|piece| self.add_piece(&piece, &mut share))?;
+        self.encoder.look_ahead(stage.next, stage.bytes() as usize / 8);
+        // For the bit instructions that come with the newer vector sets.
+        vectorized!(_ => {
+            for piece in stage.pieces() {
+                self.add_piece(&piece, &mut share)?;
+            }
+            Ok::<_, Error>(())
+        })?;
         self.entry_bytes += share.entries.len() - before;
         self.parts.insert(part, share);
         Ok(())

@@ -52,10 +52,19 @@ enum Command {
     Tune(tune::Args),
 }
 
+impl Command {
+    fn writes_files(&self) -> bool {
+        match self {
+            Self::Profile(args) => args.writes_files(),
+            command => matches!(command, Self::Convert(_) | Self::Salvage(_)),
+        }
+    }
+}
+
 fn main() -> ExitCode {
     let Cli { command, shared } = Cli::parse();
     signals::report_truncated_mappings();
-    if matches!(command, Command::Convert(_) | Command::Profile(_) | Command::Salvage(_)) || shared.skip_damaged {
+    if command.writes_files() || shared.skip_damaged {
         signals::clean_up_when_interrupted();
     }
     let outcome = match command {

@@ -41,6 +41,12 @@ pub struct Args {
     chunking: Chunking,
 }
 
+impl Args {
+    pub fn writes_files(&self) -> bool {
+        self.trace.is_some() || self.html.is_some()
+    }
+}
+
 #[derive(serde::Serialize)]
 struct Report<'r> {
     #[serde(flatten)]

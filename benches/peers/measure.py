@@ -1,6 +1,7 @@
 """Takes the raw figures of one input. Keys end in their unit: `_s` for seconds, `_bytes` for bytes."""
 
 import json
+import statistics
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -11,12 +12,14 @@ from programs import compiled, cost, java, output, warm_cost
 Figures = dict[str, float]
 
 STARTUP_RUNS = 300
+THREAD_RUNS = 21
 
 
 def load(binary: Path, source: Path) -> Figures:
     """The default `profile`, which every comparison needs."""
-    # This run also fills the page cache.
-    report = json.loads(output(binary, "profile", source, "--json"))
+    # This run fills the page cache afresh, for all the peers. Pages that have lain there for long may
+    # have been split into small ones, which take three times as long to map.
+    report = json.loads(output(binary, "profile", source, "--json", "--cold"))
     seconds, peak_bytes = cost(binary, "profile", source, "--json")
     figures: Figures = {key: report[key] for key in ("threads", "records", "file_bytes")}
     figures |= {"seqblock_s": seconds, "load_peak_bytes": peak_bytes}
@@ -46,12 +49,15 @@ def floor(binary: Path, name: str, source: Path) -> Figures:
 def threads(binary: Path, name: str, source: Path) -> Figures:
     if name not in ("mixed", "mixed-zlib"):
         return {}
-    # One part holds only half of the non-zeros that the .mtd states.
-    command = (binary, "profile", inputs.parts(source)[0], "--mtd", inputs.mtd(source), "--ignore-nnz", "--json")
-    return {
-        "one_thread_s": warm_cost(*command, "--threads", 1).seconds,
-        "two_threads_s": warm_cost(*command, "--threads", 2).seconds,
-    }
+    with tempfile.TemporaryDirectory() as folder:
+        single, codec = Path(folder) / name, name.partition("-")[2] or "none"
+        output(binary, "convert", source, single, "--to", "binary", "--codec", codec, "--no-crc")
+        output(binary, "profile", single, "--cold")
+        # The machine's pace drifts within seconds, so the two take turns, and their medians are compared.
+        command = (binary, "profile", single, "--json", "--threads")
+        pairs = [[cost(*command, count, runs=1).seconds for count in (1, 2)] for _ in range(THREAD_RUNS)]
+    one, two = (statistics.median(times) for times in zip(*pairs, strict=True))
+    return {"one_thread_s": one, "two_threads_s": two}
 
 
 def streaming(binary: Path, name: str, source: Path) -> Figures:

@@ -21,13 +21,13 @@ import targets
 
 RESULTS = programs.HERE / "results.json"
 METHOD = {
-    "time": f"The fastest of {programs.RUNS} runs after a warm-up, with the files in the page cache.",
+    "time": f"The fastest of {programs.RUNS} runs after a warm-up, with the files freshly read into the page cache.",
     "seqblock": "The whole `seqblock profile` process, with default settings.",
     "java": "Hadoop's reader, SystemDS's blocks and H2O's chunks in a warm JVM, a thread for each part. "
     "On records.seq, Hadoop's reader alone.",
     "systemds": "Its parallel reader in a warm JVM; it builds no chunks.",
     "floor": "A whole process that maps the files and swaps their bytes into fresh memory, on all cores.",
-    "threads": "One part file with the matrix's .mtd.",
+    "threads": f"The matrix as one file; the medians of {measure.THREAD_RUNS} runs of each, in turns.",
     "scaling": "The whole matrix against a copy of its top tenth.",
     "memory": "The highest resident set of any run, mapped pages included. An MB is 10^6 bytes. "
     "`cat` prints to /dev/null, and only 100 columns of graph.",

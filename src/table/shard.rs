@@ -13,6 +13,8 @@ use crate::simd::vectorized;
 const LEAST_COLUMN_ENTRIES: usize = 16;
 /// Arenas up to this size are joined, so that a small table's size does not depend on the threads.
 const JOINED_BYTES: usize = 1 << 20;
+/// So much at once foretells a large table, whose arena need not grow through the small sizes.
+const LARGE_STAGE_BYTES: u64 = 200 << 10;
 
 /// What came from one part file.
 #[derive(Default)]
@@ -53,6 +55,9 @@ impl Shard {
     pub(super) fn add(&mut self, part: usize, stage: &Stage) -> Result<()> {
         let mut share = self.parts.remove(&part).unwrap_or_default();
         let before = share.entries.len();
+        if stage.bytes() >= LARGE_STAGE_BYTES {
+            self.arena.spare(JOINED_BYTES)?;
+        }
         self.encoder.look_ahead(stage.next, stage.bytes() as usize / 8);
         // For the bit instructions that come with the newer vector sets.
         vectorized!(_ => {

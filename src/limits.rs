@@ -2,6 +2,8 @@
 
 /// Java counts a record's bytes in an `int`, so no real one is longer.
 pub(crate) const LONGEST_RECORD: usize = i32::MAX as usize;
+/// The parser takes a frame of the stack for each level.
+const DEEPEST_JSON: usize = 500;
 
 /// Caps on input. Past one, a read fails with [`ErrorKind::LimitExceeded`](crate::ErrorKind).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,12 +11,19 @@ pub struct Limits {
     pub(crate) header: usize,
     pub(crate) record: usize,
     decompressed: Option<usize>,
+    pub(crate) json_depth: usize,
     pub(crate) memory: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { header: 16 << 20, record: LONGEST_RECORD, decompressed: None, memory: crate::os::physical_memory() }
+        Self {
+            header: 16 << 20,
+            record: LONGEST_RECORD,
+            decompressed: None,
+            json_depth: 64,
+            memory: crate::os::physical_memory(),
+        }
     }
 }
 
@@ -41,6 +50,12 @@ impl Limits {
     #[must_use]
     pub fn max_decompressed_bytes(self, bytes: usize) -> Self {
         Self { decompressed: Some(bytes), ..self }
+    }
+
+    /// The deepest nesting of arrays and objects in a `.mtd`: 64 by default, and at most 500.
+    #[must_use]
+    pub fn max_json_depth(self, levels: usize) -> Self {
+        Self { json_depth: levels.min(DEEPEST_JSON), ..self }
     }
 
     /// The most that a read may hold in chunks, buffers and indexes; mapped pages of the input do not

@@ -5,7 +5,10 @@ use seqblock::convert::{Format, Window};
 use seqblock::import::ImportOptions;
 use seqblock::write::WriteOptions;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+libfuzzer_sys::fuzz_target!(
+    // The library turns the panics of Arrow and Parquet into errors. One that gets out is still a crash.
+    init: std::panic::set_hook(Box::new(|panic| eprintln!("{panic}"))),
+    |bytes: &[u8]| {
     let Some((&choice, bytes)) = bytes.split_first() else { return };
     let folder = tempfile::tempdir().unwrap();
     let (input, output) = (folder.path().join("input"), folder.path().join("output"));

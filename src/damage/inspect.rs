@@ -1,24 +1,21 @@
-//! Looks for every fault. Sound input takes one ordinary read on all cores; only when that fails is
-//! each part walked record by record, the parts in parallel.
+//! Looks for every fault. Sound input takes one ordinary read; only when that fails is each part
+//! walked record by record.
 
 use std::collections::HashSet;
 use std::io::Read;
-use std::ops::Range;
 use std::path::Path;
-use std::sync::Mutex;
 
 use super::contents::Contents;
-use super::frames::{KeptRows, rows_of};
-use super::input::{Input, Walked};
+use super::findings::Findings;
+use super::frames::KeptRows;
+use super::input::Input;
 use super::numbering::missing_parts;
-use super::walk::Observer;
-use super::{Checks, Inspection, MOST_LISTED};
-use crate::dataset::{Grid, Mtd, Place, ReadOptions};
+use super::part::Part;
+use super::{Checks, Inspection, MOST_LISTED, stretches};
+use crate::dataset::{Mtd, Place, ReadOptions};
 use crate::error::{Error, ErrorKind, Result, error};
-use crate::frame;
-use crate::matrix::{BlockIndex, Content, Nonzeros, Storage};
-use crate::parallel::{self, lock};
-use crate::sequence::{Record, note_mangling};
+use crate::matrix::Content;
+use crate::sequence::{Header, note_mangling};
 use crate::source::{Source, crc_path};
 use crate::{Codec, Phase};
 
@@ -34,66 +31,28 @@ impl ReadOptions {
     }
 }
 
-/// What one part holds.
-#[derive(Default)]
-struct Findings {
-    part: usize,
-    records: u64,
-    faults: Vec<Error>,
-    unlisted_faults: u64,
-    matrix: Option<(Storage, Grid)>,
-    /// The index, place and a checksum of each block.
-    blocks: Vec<(BlockIndex, u64, u32, u32)>,
-    nonzeros: Nonzeros,
-    frame: Option<frame::Census>,
-    frame_rows: Vec<Range<u64>>,
-}
-
-impl Observer for Findings {
-    fn record(&mut self, record: Record<'_>) -> Result<()> {
-        self.records += 1;
-        match self.frame.as_mut().map(|census| census.check(self.part, &record)) {
-            Some(Ok(())) => self.frame_rows.push(rows_of(&record)?),
-            Some(Err(error)) => self.fault(error),
-            None => {}
-        }
-        let Some((storage, grid)) = &mut self.matrix else { return Ok(()) };
-        let (index, block) = storage.parse(&record)?;
-        if let Err(error) = grid.admit(index, &block, Place { part: self.part, offset: record.offset() }) {
-            self.fault(record.blame(error.about(index)));
-        }
-        self.nonzeros.add(block.try_nonzeros()?);
-        self.blocks.try_reserve(1)?;
-        self.blocks.push((index, record.offset(), self.part as u32, crc32fast::hash(record.value())));
-        Ok(())
-    }
-
-    fn fault(&mut self, error: Error) {
-        match self.faults.len() {
-            0 => self.faults.push(note_mangling(error)),
-            1..MOST_LISTED => self.faults.push(error),
-            _ => self.unlisted_faults += 1,
-        }
-    }
-
-    fn loss(&mut self, _: Range<u64>) {}
-}
-
 impl<'a> Inspection<'a> {
     fn of(input: Input<'a>) -> Result<Self> {
         let (faults, checks, disputed) = (Vec::new(), Checks::default(), HashSet::new());
-        let mut inspection =
-            Self { input, records: 0, faults, unlisted_faults: 0, checks, shape: None, disputed, frame_rows: None };
+        let mut inspection = Self {
+            input,
+            records: 0,
+            faults,
+            unlisted_faults: 0,
+            checks,
+            contents: None,
+            shape: None,
+            disputed,
+            frame_rows: None,
+        };
         inspection.read_side_files()?;
         let input = &inspection.input;
-        match input.dataset().and_then(|dataset| dataset.profile(Phase::Deserialize)) {
-            Ok(profile) => {
+        match input.dataset().and_then(|dataset| Ok((dataset.profile(Phase::Deserialize)?, dataset))) {
+            Ok((profile, dataset)) => {
                 (inspection.records, inspection.shape) = (profile.records, profile.shape);
-                let checks_crc = !input.paths.is_empty() && !input.options.ignore_crc;
-                let dataset = input.dataset()?;
                 for (part, name) in dataset.parts().iter().enumerate() {
-                    let header = Some(dataset.open_part(part)?.origin.header.clone());
-                    inspection.checks.add(&Walked { header, has_crc: checks_crc && crc_path(name).exists() });
+                    let has_crc = input.checks_crc() && crc_path(name).exists();
+                    inspection.checks.add(Some(&dataset.open_part(part)?.origin.header), has_crc);
                 }
             }
             Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
@@ -138,7 +97,8 @@ impl<'a> Inspection<'a> {
         if self.input.paths.iter().all(|path| path.is_dir()) {
             missing_parts(&self.input.found.parts).into_iter().for_each(|fault| self.add(fault));
         }
-        self.checks.contents = self.input.contents().is_some_and(|contents| contents.proves_records());
+        self.contents = self.input.contents();
+        self.checks.contents = self.contents.as_ref().is_some_and(Contents::proves_records);
         self.checks.mtd_count = self.input.mtd.as_ref().is_some_and(|mtd| mtd.nnz.is_some())
             && self.input.found.picked_from.is_none()
             && !self.input.options.ignore_nnz;
@@ -147,30 +107,18 @@ impl<'a> Inspection<'a> {
 
     fn walk_all(&mut self) -> Result<()> {
         let input = &self.input;
-        let contents = input.contents();
-        let frame = if let Some(Contents::Frame(census)) = &contents { Some(&**census) } else { None };
-        let matrix =
-            if let Some(Contents::Matrix(storage, grid)) = &contents { Some((*storage, **grid)) } else { None };
-        let (meter, walked) = (input.meter(), Mutex::new(Vec::new()));
-        parallel::for_each(
-            parallel::thread_count(input.options.threads),
-            0..input.found.parts.len(),
-            |(): &mut (), part| {
-                let mut findings = Findings { part, matrix, frame: frame.cloned(), ..Findings::default() };
-                let outcome = input.walk(part, contents.as_ref(), &mut findings, &meter);
-                lock(&walked).push((findings, outcome));
-            },
-        );
-        let mut walked = std::mem::take(&mut *lock(&walked));
-        walked.sort_by_key(|(findings, _)| findings.part);
+        let open = |number| {
+            Part::open(input, number).unwrap_or_else(|error| Part { number, faults: vec![error], ..Part::default() })
+        };
+        let parts = Vec::from_iter((0..input.found.parts.len()).map(open));
+        let walked = self.contents.as_ref().map(|contents| stretches::walk_all(input, &parts, contents)).transpose()?;
+        let walked = walked.into_iter().flatten().chain(std::iter::repeat_with(Findings::default));
 
-        let (mut all, mut censuses) = (Findings { matrix, ..Findings::default() }, Vec::new());
-        for (mut findings, outcome) in walked {
-            match outcome {
-                Ok(walked) => self.checks.add(&walked),
-                Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
-                Err(error) => findings.fault(error),
-            }
+        let (mut all, mut censuses) = (Findings::new(0, self.contents.as_ref()), Vec::new());
+        for (part, mut findings) in parts.into_iter().zip(walked) {
+            self.checks.add(part.header.as_ref(), part.has_crc);
+            let mut faults = part.faults.into_iter().chain(findings.faults);
+            findings.faults = faults.next().map(note_mangling).into_iter().chain(faults).collect();
             findings.faults.sort_by_key(Error::offset);
             findings.faults.into_iter().for_each(|fault| self.add(fault));
             self.unlisted_faults += findings.unlisted_faults;
@@ -186,7 +134,7 @@ impl<'a> Inspection<'a> {
                 self.add_placed(fault);
             }
         }
-        if let Some(dataset) = self.input.described().filter(|_| frame.is_some()) {
+        if let Some(dataset) = self.input.described().filter(|_| all.frame.is_some()) {
             self.frame_rows = Some(KeptRows::new(std::mem::take(&mut all.frame_rows)));
             dataset.settle_frame(censuses).map(drop).unwrap_or_else(|fault| self.add(fault));
         }
@@ -227,11 +175,11 @@ impl<'a> Inspection<'a> {
 }
 
 impl Checks {
-    fn add(&mut self, Walked { header, has_crc }: &Walked) {
-        let has_checksum = header.as_ref().and_then(|header| header.codec()).is_some_and(Codec::has_checksum);
+    fn add(&mut self, header: Option<&Header>, has_crc: bool) {
+        let has_checksum = header.and_then(Header::codec).is_some_and(Codec::has_checksum);
         self.parts += 1;
-        self.with_syncs += usize::from(header.as_ref().is_some_and(|header| header.marker().is_some()));
-        self.with_crc += usize::from(*has_crc);
+        self.with_syncs += usize::from(header.is_some_and(|header| header.marker().is_some()));
+        self.with_crc += usize::from(has_crc);
         self.with_codec_checksum += usize::from(has_checksum);
         self.unprotected += usize::from(!has_crc && !has_checksum);
     }

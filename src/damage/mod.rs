@@ -11,13 +11,16 @@
 //! ```
 
 mod contents;
+mod findings;
 mod frames;
 mod gaps;
 mod input;
 mod inspect;
 mod numbering;
+mod part;
 mod report;
 mod salvage;
+mod stretches;
 mod walk;
 
 use std::collections::HashSet;
@@ -40,6 +43,8 @@ pub struct Inspection<'a> {
     faults: Vec<Error>,
     unlisted_faults: u64,
     checks: Checks,
+    /// What the records must look like, if any header says.
+    contents: Option<contents::Contents>,
     shape: Option<Shape>,
     /// Blocks that are stored twice with different contents, so that neither can be trusted.
     disputed: HashSet<BlockIndex>,

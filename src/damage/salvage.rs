@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use super::contents::Contents;
 use super::frames::{KeptRows, cols_of, rows_of};
 use super::gaps::uncovered;
+use super::part::Part;
 use super::walk::Observer;
 use super::{Inspection, MOST_LISTED, Salvage};
-use crate::dataset::{Dataset, Mtd};
+use crate::dataset::Dataset;
 use crate::error::{Error, Result, error};
 use crate::matrix::{BlockIndex, Storage};
 use crate::sequence::{Compression, Record, WriterOptions};
@@ -109,11 +110,11 @@ impl<'a> Inspection<'a> {
             )
             .in_file(input.name()));
         };
-        let contents = input.contents().expect("there is a header");
+        let contents = self.contents.as_ref().expect("there is a header");
         let faults = self.faults.len() as u64 + self.unlisted_faults;
         let mut copier = Copier {
             set: SetWriter::create(path, &WriterOptions::like(header), &options.sparing(self.inputs()))?,
-            contents: &contents,
+            contents,
             disputed: &self.disputed,
             frame_rows: self.frame_rows.as_ref(),
             name: input.name(),
@@ -125,13 +126,20 @@ impl<'a> Inspection<'a> {
         let meter = input.meter();
         for (part, name) in input.found.parts.iter().enumerate() {
             copier.name = name;
-            input.walk(part, Some(&contents), &mut copier, &meter)?;
+            let part = Part::open(input, part)?;
+            match part.walk(input, contents)? {
+                Some(mut walk) => {
+                    let start = walk.start(&mut copier, &meter)?;
+                    walk.run(start, part.len, &mut copier, &meter)?;
+                }
+                None => copier.loss(0..part.len),
+            }
         }
         let Copier { set, kept, nnz, frame_cols, mut salvage, .. } = copier;
         if matches!(contents, Contents::Frame(_)) {
             return self.finish_frame(set, salvage, frame_cols);
         }
-        let (Contents::Matrix(storage, _), Some(shape)) = (&contents, self.shape) else {
+        let (Contents::Matrix(storage, _), Some(shape)) = (contents, self.shape) else {
             return set.finish(None).map(|_| salvage);
         };
         if faults > 0 && *storage == Storage::Blocks {
@@ -150,8 +158,7 @@ impl<'a> Inspection<'a> {
         if let Some(dictionaries) = input.described().as_ref().and_then(crate::frame::find_dictionaries) {
             set.copy_dictionaries(&dictionaries)?;
         }
-        let read = |mtd: &Mtd| crate::json::read::<serde_json::Value>(&mtd.path, input.options.reader.limits, "a .mtd");
-        let mut fields = input.mtd.as_ref().map(read).transpose()?;
+        let mut fields = input.mtd.as_ref().map(|mtd| serde_json::Value::Object(mtd.fields.clone()));
         if let Some(kept) = &self.frame_rows {
             let [rows, cols] = input.mtd.as_ref().map_or([None; 2], |mtd| mtd.size);
             salvage.lost_cells =

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::contents::Contents;
+use super::part::Part;
 use crate::Codec;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::progress::Meter;
@@ -24,14 +25,18 @@ pub(super) trait Observer {
     fn loss(&mut self, bytes: Range<u64>);
 }
 
+/// All that a walk needs to go on from between two records.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Cursor {
+    pub(super) at: u64,
+    pub(super) adopted: Option<Sync>,
+}
+
 pub(super) struct Walk<'w, 'a> {
     pub(super) probe: Probe<'a, AnyStream<'a>>,
     pub(super) name: &'w Path,
-    pub(super) len: u64,
+    pub(super) part: &'w Part,
     pub(super) contents: &'w Contents,
-    /// The stretches that fail the `.crc`, in order, and how far that reaches.
-    pub(super) bad_spans: &'w [Range<u64>],
-    pub(super) checksummed: u64,
     /// The marker that the syncs turned out to have, where the header's is lost or damaged.
     pub(super) adopted: Option<Sync>,
 }
@@ -45,21 +50,30 @@ fn damage<T>(outcome: Result<T>) -> Result<Result<T>> {
 }
 
 impl Walk<'_, '_> {
-    /// Walks from `at`, which is the end of the header if `aligned`, and else anywhere.
+    /// Finds the part's first record.
+    pub(super) fn start(&mut self, observer: &mut impl Observer, meter: &Meter<'_>) -> Result<Cursor> {
+        self.adopted = None;
+        let at = self.part.header_end.map_or_else(|| self.resume_from(0), Ok)?;
+        if self.part.header_end.is_none() {
+            observer.loss(0..at);
+        }
+        meter.advance(at).map(|()| Cursor { at, adopted: self.adopted })
+    }
+
+    /// Walks on until it has come to the offset `until`, or past it.
     pub(super) fn run(
         &mut self,
-        mut at: u64,
-        aligned: bool,
+        from: Cursor,
+        until: u64,
         observer: &mut impl Observer,
         meter: &Meter<'_>,
-    ) -> Result<()> {
-        if !aligned {
-            let lost = at..self.resume_from(at)?;
-            at = lost.end;
-            observer.loss(lost);
+    ) -> Result<Cursor> {
+        self.adopted = from.adopted;
+        if from.at >= until {
+            return Ok(from);
         }
-        let (mut reported, mut next) = (0, self.check_in_line(at)?);
-        while at < self.len {
+        let (mut at, mut reported, mut next) = (from.at, from.at, self.check_in_line(from.at)?);
+        while at < until {
             // A record is passed on only when what follows it has been seen.
             let (end, sound) = match next {
                 Ok(end) => {
@@ -83,12 +97,13 @@ impl Walk<'_, '_> {
                 meter.advance(at - std::mem::replace(&mut reported, at))?;
             }
         }
-        meter.advance(self.len - reported)
+        meter.advance(at - reported).map(|()| Cursor { at, adopted: self.adopted })
     }
 
     fn fails_crc(&self, bytes: Range<u64>) -> bool {
-        self.bad_spans
-            .get(self.bad_spans.partition_point(|bad| bad.end <= bytes.start))
+        self.part
+            .bad_spans
+            .get(self.part.bad_spans.partition_point(|bad| bad.end <= bytes.start))
             .is_some_and(|bad| bad.start < bytes.end)
     }
 
@@ -108,7 +123,7 @@ impl Walk<'_, '_> {
             Some(_) => Err(error!(Corrupt, "the record's length runs over a sync")),
             None => self.contents.check(&record),
         };
-        damage(if at == self.len { Ok(at) } else { self.probe.read(at, check) })
+        damage(if at == self.part.len { Ok(at) } else { self.probe.read(at, check) })
     }
 
     /// As [`check`](Self::check), and a sync must have the file's marker.
@@ -122,7 +137,7 @@ impl Walk<'_, '_> {
     /// Whether the damage that follows `record` can be shown to have spared it. Bytes that were
     /// written over may have begun inside its value, where nothing else would reveal them.
     fn ends_before_damage(&mut self, record: Range<u64>) -> Result<bool> {
-        if record.end <= self.checksummed || self.probe.header().codec().is_some_and(Codec::has_checksum) {
+        if record.end <= self.part.checksummed || self.probe.header().codec().is_some_and(Codec::has_checksum) {
             return Ok(true);
         }
         let Some(&[last, after @ ..]) = self.probe.peek(record.end - 1, 9)?.first_chunk::<9>() else {
@@ -142,7 +157,7 @@ impl Walk<'_, '_> {
             let key_len = (key_len as u32).to_be_bytes();
             return Ok(len == u64::from(u32::MAX) || self.probe.peek(record.start + 4, 4)?.starts_with(&key_len));
         }
-        let believable = (self.len - record.end).max(4 * (record.end - record.start));
+        let believable = (self.part.len - record.end).max(4 * (record.end - record.start));
         let zeroed_across = len == 0 && last == 0;
         Ok(len.count_ones() >= 31
             || (1..=believable).contains(&len)
@@ -165,10 +180,16 @@ impl Walk<'_, '_> {
     }
 
     /// The first offset from `from` on at which a sync or record is proven to start, or the end.
-    fn resume_from(&mut self, mut from: u64) -> Result<u64> {
+    fn resume_from(&mut self, from: u64) -> Result<u64> {
+        self.resume_within(from..self.part.len)
+    }
+
+    /// As [`resume_from`](Self::resume_from), but it may give up with any offset past `within`.
+    pub(super) fn resume_within(&mut self, within: Range<u64>) -> Result<u64> {
+        let mut from = within.start;
         let searches_records = self.probe.header().mode() != Mode::Block && self.contents.proves_records();
-        while self.len - from >= 8 {
-            let (bytes, left) = (self.probe.peek(from, 8)?, self.len - from);
+        while self.part.len - from >= 8 && from < within.end {
+            let (bytes, left) = (self.probe.peek(from, 8)?, self.part.len - from);
             let candidate = (0..).zip(bytes.windows(8)).find_map(|(skipped, word)| {
                 let word = u64::from_be_bytes(word.try_into().ok()?);
                 let (len, key_len) = (word >> 32, u64::from(word as u32));
@@ -185,7 +206,7 @@ impl Walk<'_, '_> {
                 Some(at) => from = at + 1,
             }
         }
-        Ok(self.len)
+        Ok(self.part.len)
     }
 
     fn is_proven(&mut self, at: u64) -> Result<bool> {
@@ -196,7 +217,9 @@ impl Walk<'_, '_> {
         let Ok(end) = self.check(at)? else { return Ok(false) };
         let proven = match sync {
             None => self.contents.is_self_evident() || self.chain_holds(end)?,
-            Some(_) => in_blocks || (end < self.len && self.probe.sync_at(end)?.is_none() && self.chain_holds(end)?),
+            Some(_) => {
+                in_blocks || (end < self.part.len && self.probe.sync_at(end)?.is_none() && self.chain_holds(end)?)
+            }
         };
         if proven && sync.is_some() {
             self.adopted = sync;
@@ -208,7 +231,7 @@ impl Walk<'_, '_> {
     /// them is cut off, the ones before still count.
     fn chain_holds(&mut self, mut at: u64) -> Result<bool> {
         for link in 0..CHAIN {
-            if at == self.len || self.probe.sync_at(at)?.is_some_and(|sync| link > 0 || self.is_known(sync)) {
+            if at == self.part.len || self.probe.sync_at(at)?.is_some_and(|sync| link > 0 || self.is_known(sync)) {
                 return Ok(true);
             }
             match self.check_in_line(at)? {

@@ -245,23 +245,14 @@ impl<'a> Dataset<'a> {
             None => self.options.open_file(name)?,
         };
         let framer = Framer::new(source, self.options.reader.split, self.options.reader.limits)?;
-        let classes = |header: &Header| format!("{} to {}", header.key_class(), header.value_class());
-        let (own, first) = (classes(&framer.origin.header), classes(self.header()));
-        if own != first {
-            return Err(error!(Inconsistent, "this part maps {own}, but {} maps {first}", self.first.name.display())
-                .in_file(name)
-                .at(4));
-        }
+        framer.origin.header.require_classes_of(self.header(), &self.first.name.display()).in_file(name)?;
         Ok(framer)
     }
 
     /// Copies a stream to a temporary file, so that it can be read more than once and in any order.
     pub(crate) fn make_seekable(&self) -> Result<()> {
         let (Some(supplied), None) = (&self.supplied, self.file_bytes()?) else { return Ok(()) };
-        let folder = std::env::temp_dir();
-        let mut file = tempfile::tempfile_in(&folder).in_file(&folder)?;
-        self.open_part(0)?.copy_to(|bytes| std::io::Write::write_all(&mut file, bytes).in_file(&folder))?;
-        let source = Source::from_file(self.part_name(0), file)?.boxed();
+        let source = self.open_part(0)?.spooled()?.boxed();
         *lock(supplied) = Some(Framer::new(source, None, self.options.reader.limits)?);
         Ok(())
     }

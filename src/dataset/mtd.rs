@@ -16,12 +16,14 @@ pub(crate) struct Mtd {
     pub(crate) size: [Option<u64>; 2],
     pub(crate) block: [Option<u64>; 2],
     pub(crate) nnz: Option<u64>,
+    /// All that it says, those figures included.
+    pub(crate) fields: Map<String, Value>,
 }
 
 impl Mtd {
     pub(crate) fn read(path: &Path, limits: Limits) -> Result<Self> {
         let fields = crate::json::read(path, limits, "a .mtd, which is one JSON object")?;
-        Ok(Self { path: path.to_owned(), ..Self::from_fields(&fields).in_file(path)? })
+        Ok(Self { path: path.to_owned(), ..Self::from_fields(fields).in_file(path)? })
     }
 
     pub(crate) fn check_count(&self, found: Nonzeros) -> Result<()> {
@@ -35,7 +37,7 @@ impl Mtd {
         }
     }
 
-    fn from_fields(fields: &Map<String, Value>) -> Result<Self> {
+    fn from_fields(fields: Map<String, Value>) -> Result<Self> {
         let figure = |key: &str| fields.get(key).map_or(Ok(None), |value| figure(key, value));
         let side = |key: &str| Ok::<_, crate::Error>(figure(key)?.filter(|&side| side > 0));
         let (height, width) = (side("rows_in_block")?, side("cols_in_block")?);
@@ -44,6 +46,7 @@ impl Mtd {
             size: [figure("rows")?, figure("cols")?],
             block: [height.or(width), width.or(height)],
             nnz: figure("nnz")?,
+            fields,
         })
     }
 }

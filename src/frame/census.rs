@@ -8,7 +8,7 @@ use super::schema::default_name;
 use super::{ColumnType, Layout, Schema};
 use crate::clock::{Phase, Stopwatch, span};
 use crate::dataset::{Dataset, Place, Shape};
-use crate::error::{InFile, Result, ensure, error};
+use crate::error::{Error, InFile, Result, ensure, error};
 use crate::limits::Limits;
 use crate::matrix::Content;
 use crate::scan::Sink;
@@ -108,6 +108,18 @@ impl Census {
         compare(types, schema.types.iter().copied().map(Some), format_args!("the block at row {}", top.first + 1))
     }
 
+    /// Adds the blocks of `other`. If its columns differ, it adds nothing and gives the block to blame.
+    pub(crate) fn merge(&mut self, other: Census) -> Result<(), (Error, Option<Place>)> {
+        if let Some((span, schema)) = &other.top {
+            let blame = |error| (about_block(error, span.first), Some(span.place));
+            self.compare_with_top(schema.types.iter().copied()).map_err(blame)?;
+        }
+        self.spans.try_reserve(other.spans.len()).map_err(|cause| (cause.into(), None))?;
+        self.spans.extend(other.spans);
+        self.top = self.top.take().into_iter().chain(other.top).min_by_key(|(span, _)| *span);
+        Ok(())
+    }
+
     pub(super) fn dictionaries(&self) -> &Dictionaries {
         &self.given.dictionaries
     }
@@ -124,6 +136,10 @@ impl Census {
 
 /// Deserializes every cell, and keeps none.
 impl Sink for Census {
+    fn held(&self) -> usize {
+        size_of_val(&self.spans[..])
+    }
+
     fn take(&mut self, part: usize, run: Run<'_>, watch: &mut Stopwatch) -> Result<()> {
         span!("deserialize", records = run.len());
         run.records().try_for_each(|record| self.check(part, &record))?;
@@ -156,9 +172,7 @@ impl Dataset<'_> {
     /// The `.mtd`'s schema, in which Java writes `*` for a type that it does not know.
     fn stated_types(&self) -> Result<Option<Vec<Option<ColumnType>>>> {
         let Some(mtd) = &self.mtd else { return Ok(None) };
-        let fields: serde_json::Map<String, serde_json::Value> =
-            crate::json::read(&mtd.path, self.options.reader.limits, "a .mtd, which is one JSON object")?;
-        let schema = fields.get("schema").and_then(|schema| schema.as_str()).unwrap_or_default();
+        let schema = mtd.fields.get("schema").and_then(|schema| schema.as_str()).unwrap_or_default();
         let names = schema.split(',').map(str::trim).filter(|name| !name.is_empty());
         let types = names.map(|name| match Layout::type_named(name) {
             None if name != "*" => Err(error!(Corrupt, "the schema names the unknown type {name:?}")),
@@ -182,11 +196,7 @@ impl Dataset<'_> {
         let mut censuses = censuses.into_iter();
         let mut all = censuses.next().map_or_else(|| self.frame_census(), Ok)?;
         for census in censuses {
-            if let Some((span, schema)) = &census.top {
-                all.compare_with_top(schema.types.iter().copied()).map_err(|error| blame(error, span))?;
-            }
-            all.spans.try_reserve_exact(census.spans.len())?;
-            all.spans.extend(census.spans);
+            all.merge(census).map_err(|(error, place)| self.blame(error, place))?;
         }
         all.spans.retain(|span| span.rows > 0);
         all.spans.sort_unstable();

@@ -15,6 +15,10 @@ use crate::sequence::{Batch, Mode, Run, Unpacker};
 struct Starts(Vec<Span>);
 
 impl Sink for Starts {
+    fn held(&self) -> usize {
+        size_of_val(&self.0[..])
+    }
+
     fn unpacks(&self, mode: Mode) -> bool {
         mode == Mode::Block
     }
@@ -33,6 +37,10 @@ impl Sink for Starts {
 struct Outlines(Census);
 
 impl Sink for Outlines {
+    fn held(&self) -> usize {
+        self.0.held()
+    }
+
     fn take(&mut self, part: usize, run: Run<'_>, _: &mut Stopwatch) -> Result<()> {
         run.records().try_for_each(|record| self.0.admit(part, &record).map(drop))
     }

@@ -108,6 +108,11 @@ impl Loader {
 }
 
 impl Sink for Loader {
+    fn held(&self) -> usize {
+        let pieces = self.bands.first().map_or(0, |band| size_of_val(&band.pieces[..]));
+        self.census.held() + self.packer.arena.len() + self.bands.len() * (size_of::<Band>() + pieces)
+    }
+
     fn take(&mut self, part: usize, run: Run<'_>, watch: &mut Stopwatch) -> Result<()> {
         span!("deserialize", records = run.len());
         let mut cells = 0;

@@ -1,6 +1,7 @@
 //! Writes a matrix from cells that may come in any order.
 
 use super::Target;
+use crate::budget;
 use crate::error::{Result, ensure};
 use crate::write::{MatrixWriter, Written};
 
@@ -47,6 +48,8 @@ pub(super) fn write(
     let (mut writer, mut entries) = (start()?, Vec::new());
     list(&mut |row, col, value| {
         check(row, col)?;
+        // Sorting takes half as much again.
+        budget::require(size_of_val(&entries[..]) * 3 / 2, target.options.memory)?;
         entries.try_reserve(1)?;
         entries.push(((row, col), value));
         Ok(true)

@@ -1,36 +1,18 @@
 //! SystemDS's text format: a line of row, column and value for each non-zero.
 
-use std::path::Path;
-
-use serde_json::{Map, Value};
-
 use super::entries::{self, Repeats, Sink};
 use super::lines::{exactly, for_each_line};
 use super::number::{count, double};
 use super::{Import, Target};
-use crate::Limits;
-use crate::dataset::beside;
-use crate::error::{InFile, Result, ensure};
+use crate::dataset::{Mtd, beside};
+use crate::error::{Result, ensure};
 use crate::write::Written;
-
-/// The rows, columns and non-zeros in a `.mtd`, where Java writes -1 for what it does not know.
-fn read_figures(mtd: &Path, limits: Limits) -> Result<[Option<u64>; 3]> {
-    let fields: Map<String, Value> = crate::json::read(mtd, limits, "a .mtd, which is one JSON object")?;
-    let figure = |key: &str| match fields.get(key).map(Value::to_string).as_deref().map(|text| text.trim_matches('"')) {
-        None | Some("-1" | "null") => Ok(None),
-        Some(text) => count(text.as_bytes()).map(Some).map_err(|error| error.about(key)),
-    };
-    Ok([figure("rows")?, figure("cols")?, figure("nnz")?])
-}
 
 pub(super) fn write(import: &Import, target: Target<'_>) -> Result<Written> {
     let read = &import.options.read;
     let own = import.input.path().map(|path| beside(path, ".mtd")).filter(|mtd| mtd.is_file());
-    let [rows, cols, nnz] = match read.mtd.clone().or(own) {
-        Some(mtd) => read_figures(&mtd, read.reader.limits).in_file(&mtd)?,
-        None => [None; 3],
-    };
-    let size = [rows, cols];
+    let mtd = read.mtd.clone().or(own).map(|path| Mtd::read(&path, read.reader.limits)).transpose()?;
+    let Mtd { size, nnz, .. } = mtd.unwrap_or_default();
     let mut furthest = [0, 0];
     if size.contains(&None) {
         list(import, None, &mut |row, col, _| {

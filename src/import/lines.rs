@@ -8,7 +8,7 @@ use memchr::{memchr, memchr_iter, memchr2, memrchr2};
 use super::Import;
 use super::input::Reader;
 use crate::error::{Error, Result, ensure};
-use crate::limits::LONGEST_RECORD;
+use crate::limits::Limits;
 use crate::progress::Meter;
 
 const PIECE_BYTES: usize = 512 << 10;
@@ -49,12 +49,20 @@ pub(super) struct Pieces<'a> {
     separator: Option<u8>,
     unfinished: Vec<u8>,
     line: u64,
+    limits: Limits,
 }
 
 impl<'a> Pieces<'a> {
     pub(super) fn new(import: &'a Import, separator: Option<u8>) -> Self {
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(import.input.reader(0));
-        Self { text, meter: import.meter(), separator, unfinished: Vec::new(), line: 1 }
+        Self {
+            text,
+            meter: import.meter(),
+            separator,
+            unfinished: Vec::new(),
+            line: 1,
+            limits: import.options.read.reader.limits,
+        }
     }
 
     /// Fills `piece` with the next lines, and says whether there were any.
@@ -64,7 +72,13 @@ impl<'a> Pieces<'a> {
         text.resize(text.len().max(len), 0);
         text[..len].copy_from_slice(&self.unfinished);
         let end = loop {
-            ensure!(len <= LONGEST_RECORD, LimitExceeded, "line {} or a quote on it never ends", self.line);
+            let (line, most) = (self.line, self.limits.record);
+            ensure!(
+                len <= most,
+                LimitExceeded,
+                "line {line} or a quote on it does not end within {most} bytes, the limit of --max-record"
+            );
+            crate::budget::require(2 * len, self.limits.memory).map_err(on_line(line))?;
             let wanted = len + len.max(PIECE_BYTES);
             text.try_reserve(wanted.saturating_sub(text.len()))?;
             text.resize(wanted, 0);

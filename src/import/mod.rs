@@ -123,7 +123,8 @@ impl Import {
 
     fn write_whole(&self, target: Target<'_>) -> Result<Written> {
         lock(&self.notes).clear();
-        let format = self.options.format;
+        let (format, options) = (self.options.format, target.options.clone().within(self.options.read.reader.limits));
+        let target = Target { options: &options, ..target };
         let written = match format {
             Format::Npy => npy::write(self, target),
             #[cfg(feature = "zlib")]

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Sink, Slab, scan};
+use crate::budget::Budget;
 use crate::clock::Stopwatch;
 use crate::dataset::{Census, Dataset, Place, Shape};
 use crate::error::{Result, ensure};
@@ -49,6 +50,10 @@ struct Indexer {
 }
 
 impl Sink for Indexer {
+    fn held(&self) -> usize {
+        self.census.keys.held() + size_of_val(&self.entries[..])
+    }
+
     fn unpacks(&self, mode: Mode) -> bool {
         mode == Mode::Block || !self.stated
     }
@@ -167,9 +172,11 @@ impl<'d, 'a> BlockMap<'d, 'a> {
         let total = std::sync::Mutex::new(Nonzeros::default());
         let bytes = |entries: &[Entry]| entries.iter().map(|entry| u64::from(entry.bytes)).sum();
         let meter = Meter::new(self.dataset.options.progress.as_ref(), Some(bytes(&self.entries)));
+        let budget = Budget::new(self.dataset.options.reader.limits.memory);
+        budget.claim(&mut 0, size_of_val(&self.entries[..]))?;
         parallel::in_order(threads, self.cuts.len() - 1, target, |(slab, scratch): &mut (Slab<'a>, S), task, turn| {
             let ((first, top), (end, bottom)) = (self.cuts[task], self.cuts[task + 1]);
-            let nonzeros = slab.load(self, &self.entries[first..end], top..bottom)?;
+            let nonzeros = slab.load(self, &self.entries[first..end], top..bottom, &budget)?;
             parallel::lock(&total).add(nonzeros);
             work(scratch, slab, turn)?;
             meter.advance(bytes(&self.entries[first..end]))

@@ -40,6 +40,10 @@ impl Sink for Decode {
 pub(crate) struct Outline(pub(crate) Census);
 
 impl Sink for Outline {
+    fn held(&self) -> usize {
+        self.0.keys.held()
+    }
+
     fn take(&mut self, part: usize, run: Run<'_>, _: &mut Stopwatch) -> Result<()> {
         run.records().try_for_each(|record| self.0.admit(part, &record).map(drop))
     }

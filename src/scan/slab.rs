@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::BlockMap;
 use super::index::Entry;
 use crate::Result;
+use crate::budget::Budget;
 use crate::buffer::Buffer;
 use crate::dataset::{Census, PartFramer, Place};
 use crate::error::ensure;
@@ -47,11 +48,19 @@ pub(crate) struct Slab<'a> {
     unpacker: Option<Unpacker>,
     batch: Batch<'a>,
     by_offset: Vec<Entry>,
+    /// Its share of the budget.
+    claimed: usize,
 }
 
 impl<'a> Slab<'a> {
     /// Reads the blocks of `entries`, which cover `rows` of the matrix.
-    pub(super) fn load(&mut self, map: &BlockMap<'_, 'a>, entries: &[Entry], rows: Range<u64>) -> Result<Nonzeros> {
+    pub(super) fn load(
+        &mut self,
+        map: &BlockMap<'_, 'a>,
+        entries: &[Entry],
+        rows: Range<u64>,
+        budget: &Budget,
+    ) -> Result<Nonzeros> {
         (self.rows, self.width) = (rows.start - map.rows.start..rows.end - map.rows.start, map.width());
         self.cells.patches.clear();
         self.cells.values.clear();
@@ -79,6 +88,8 @@ impl<'a> Slab<'a> {
                         let index = BlockIndex::parse(record.key()).map_err(|error| record.blame(error))?;
                         if entries.binary_search_by_key(&index, |entry| entry.index).is_ok() {
                             self.cells.add(map, &mut census, part as usize, &record)?;
+                            let held = self.cells.held() + unpacker.held();
+                            budget.claim(&mut self.claimed, held).map_err(|error| record.blame(error))?;
                             met += 1;
                         }
                     }
@@ -138,6 +149,10 @@ impl<'a> Slab<'a> {
 }
 
 impl Cells {
+    fn held(&self) -> usize {
+        size_of_val(&self.patches[..]) + self.values.len() + size_of_val(&self.entries[..])
+    }
+
     /// Keeps the cells of a record's block that lie in the region.
     fn add(&mut self, map: &BlockMap<'_, '_>, census: &mut Census, part: usize, record: &Record<'_>) -> Result<()> {
         let (index, block) = census.storage.parse(record)?;

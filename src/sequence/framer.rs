@@ -126,15 +126,9 @@ impl<'a, R: Read> Framer<'a, R> {
         (self.split_end, self.searching) = (u64::MAX, false);
     }
 
-    /// Copies the whole source, of which nothing but the header may have been read.
-    pub(crate) fn copy_to(mut self, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        (self.position, self.stop) = (0, u64::MAX);
-        while self.fetch(1)? {
-            let bytes = self.window.bytes_from(self.position);
-            write(bytes)?;
-            self.position += bytes.len() as u64;
-        }
-        Ok(())
+    /// A copy of the whole stream, of which nothing but the header may have been read.
+    pub(crate) fn spooled(self) -> Result<Source<'static>> {
+        self.source.spooled(self.window.bytes_from(0))
     }
 
     /// Makes `need` bytes available at the position, and says whether the source had them.

@@ -2,7 +2,7 @@
 
 use super::SYNC_LEN;
 use crate::codec::Codec;
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 use crate::writable::{Encode, Input, Text, write_text};
 
 /// What a file compresses.
@@ -79,6 +79,16 @@ impl Header {
     /// The bytes that follow each sync. Version 1 has none.
     pub fn marker(&self) -> Option<[u8; 16]> {
         self.marker
+    }
+
+    /// Fails unless this part's keys and values are of the classes of `other`, which `whose` names.
+    pub(crate) fn require_classes_of(&self, other: &Header, whose: &dyn std::fmt::Display) -> Result<()> {
+        let classes = |header: &Header| format!("{} to {}", header.key_class(), header.value_class());
+        let (own, theirs) = (classes(self), classes(other));
+        if own == theirs {
+            return Ok(());
+        }
+        Err(error!(Inconsistent, "this part maps {own}, but {whose} maps {theirs}").at(4))
     }
 
     pub(super) fn sync(&self) -> Option<[u8; SYNC_LEN]> {

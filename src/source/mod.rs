@@ -5,7 +5,8 @@ mod mapping;
 mod window;
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -141,6 +142,40 @@ impl<'a, R: Read> Source<'a, R> {
             Supply::File(_) | Supply::Stream(_) => return Ok(None),
         };
         Ok(Some(Self::new(&self.name, supply, self.len).checksums(self.wants_checksums)))
+    }
+
+    /// Calls `take` with the offset and bytes of each stretch of `range`, up to the source's end. All
+    /// but the last are multiples of `unit` bytes.
+    pub(crate) fn for_each_window(
+        &mut self,
+        range: Range<u64>,
+        unit: u64,
+        mut take: impl FnMut(u64, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let (mut window, mut at, unit) = (Arc::default(), range.start, unit as usize);
+        while at < range.end {
+            window = self.window(at, unit, range.end - at, &window)?;
+            let bytes = window.bytes_from(at);
+            let len = if bytes.len() < unit { bytes.len() } else { bytes.len() - bytes.len() % unit };
+            let whole = &bytes[..len.min((range.end - at) as usize)];
+            if whole.is_empty() {
+                break;
+            }
+            take(at, whole)?;
+            at += whole.len() as u64;
+        }
+        Ok(())
+    }
+
+    /// Copies a stream to a temporary file, which can be read more than once and in any order.
+    /// `taken` is all that was read from it so far.
+    pub(crate) fn spooled(mut self, taken: &[u8]) -> Result<Source<'static>> {
+        let folder = std::env::temp_dir();
+        let mut file = tempfile::tempfile_in(&folder).in_file(&folder)?;
+        let mut write = |_, bytes: &[u8]| file.write_all(bytes).in_file(&folder);
+        write(0, taken)?;
+        self.for_each_window(taken.len() as u64..u64::MAX, 1, write)?;
+        Source::from_file(&self.name, file)
     }
 
     /// The bytes from `start` on: at least `need` of them unless the source ends first, and more

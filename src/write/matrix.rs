@@ -6,6 +6,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::{SetWriter, WriteOptions, Written};
+use crate::budget;
 use crate::codec::Coder;
 use crate::error::{InFile, Result, ensure};
 use crate::matrix::{BlockIndex, encode_dense, encode_entries};
@@ -76,6 +77,7 @@ pub struct MatrixWriter {
     /// The open row of blocks, from 0, and its blocks that have values.
     band: u64,
     open: BTreeMap<u64, Cells>,
+    open_bytes: usize,
     /// The rows of blocks at the top whose empty blocks are stored.
     full_bands: u64,
     queue: Vec<Finished>,
@@ -96,6 +98,7 @@ impl MatrixWriter {
             next: (0, 0),
             band: 0,
             open: BTreeMap::new(),
+            open_bytes: 0,
             full_bands: LARGEST_FULL_GRID / cols.div_ceil(side).max(1),
             queue: Vec::new(),
             queued_bytes: 0,
@@ -129,7 +132,14 @@ impl MatrixWriter {
             let (block, within) = (col / side, col % side);
             let (own, later) = rest.split_at(rest.len().min((side - within) as usize));
             let extent = (side, side.min(cols - block * side));
-            self.open.entry(block).or_insert(Cells::NONE).put(((row % side) as usize, within as usize), own, extent)?;
+            let cells = self.open.entry(block).or_insert_with(|| {
+                self.open_bytes += Cells::NONE.bytes();
+                Cells::NONE
+            });
+            self.open_bytes -= cells.bytes();
+            let outcome = cells.put(((row % side) as usize, within as usize), own, extent);
+            self.open_bytes += cells.bytes();
+            outcome.and_then(|()| budget::require(self.open_bytes + self.queued_bytes, self.options.memory))?;
             self.nnz += own.iter().filter(|&&value| value != 0.0).count() as u64;
             (col, rest) = (col + own.len() as u64, later);
         }
@@ -140,6 +150,7 @@ impl MatrixWriter {
         let side = self.options.block_size;
         while self.band < band {
             let mut open = std::mem::take(&mut self.open);
+            self.open_bytes = 0;
             for block in 0..if self.band < self.full_bands { self.cols.div_ceil(side) } else { 0 } {
                 open.entry(block).or_insert(Cells::NONE);
             }
@@ -152,7 +163,7 @@ impl MatrixWriter {
                 self.queued_bytes += cells.bytes();
                 self.queue.push(Finished { index: BlockIndex::new(self.band + 1, block + 1), shape, cells });
             }
-            if self.queued_bytes >= QUEUE_BYTES * self.options.threads {
+            if self.queued_bytes >= (QUEUE_BYTES * self.options.threads).min(self.options.memory / 4) {
                 self.write_queue()?;
             }
             self.band = if self.band + 1 < self.full_bands { self.band + 1 } else { band };

@@ -44,6 +44,8 @@ pub struct WriteOptions {
     pub(crate) checksums: bool,
     pub(crate) replace: bool,
     pub(crate) threads: usize,
+    /// The most that the writer may hold.
+    pub(crate) memory: usize,
     /// The files and folders being read, which the output must leave alone.
     pub(crate) inputs: Vec<PathBuf>,
 }
@@ -59,6 +61,7 @@ impl Default for WriteOptions {
             checksums: true,
             replace: false,
             threads: 0,
+            memory: usize::MAX,
             inputs: Vec::new(),
         }
     }
@@ -117,6 +120,10 @@ impl WriteOptions {
         let mut options = self.clone();
         options.inputs.extend(inputs);
         options
+    }
+
+    pub(crate) fn within(self, limits: crate::Limits) -> Self {
+        Self { memory: limits.memory, ..self }
     }
 }
 

@@ -15,7 +15,7 @@ impl Dataset<'_> {
     /// classes, metadata and order.
     pub fn rewrite(&self, path: impl AsRef<Path>, window: &Window, options: &WriteOptions) -> Result<Written> {
         self.require_supported()?;
-        let (path, options) = (path.as_ref(), options.sparing(self.input_paths()));
+        let (path, options) = (path.as_ref(), options.sparing(self.input_paths()).within(self.options.reader.limits));
         match self.kind() {
             Kind::Matrix => self.rewrite_matrix(path, window, &options),
             Kind::Frame => self.rewrite_frame(path, window, &options),

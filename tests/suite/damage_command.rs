@@ -91,7 +91,36 @@ fn a_mtd_that_nests_without_end_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     fs::copy(corpus::path("matrix/dense"), folder.path().join("X")).unwrap();
     fs::write(folder.path().join("X.mtd"), r#"{"rows":"#.repeat(100_000)).unwrap();
-    assert_mentions(run(folder.path(), "stats X", 1), "X.mtd");
+    assert_mentions(run(folder.path(), "stats X", 1), "X.mtd: at offset 512: the JSON nests deeper than 64");
+    assert_mentions(run(folder.path(), "stats X --max-json-depth 500", 1), "--max-json-depth");
+
+    let nested = format!(r#"{{"quoted": "\"{0}", "notes": {0}{1}}}"#, "[".repeat(499), "]".repeat(499));
+    fs::write(folder.path().join("X.mtd"), nested).unwrap();
+    assert_mentions(run(folder.path(), "stats X --max-json-depth 499", 1), "--max-json-depth");
+    run(folder.path(), "stats X --max-json-depth 500", 0);
+}
+
+#[test]
+fn the_limit_on_memory_holds_for_frames_exports_and_imports() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let line =
+        |row: u64| Vec::from_iter((0..50).map(|col| ((row * 50 + col) as f64).sqrt().to_string())).join(",") + "\n";
+    fs::write(folder.join("in.csv"), String::from_iter((0..1000).map(line))).unwrap();
+    fs::write(folder.join("backwards.ijv"), String::from_iter((1..20_000).rev().map(|row| format!("{row} 1 1\n"))))
+        .unwrap();
+    for line in [
+        "convert in.csv X --to binary",
+        "convert backwards.ijv Y --to binary",
+        "convert X out.npy",
+        "convert X Z --to binary",
+    ] {
+        assert_mentions(run(folder, &format!("{line} --max-memory 200KB"), 1), "--max-memory");
+        run(folder, &format!("{line} --max-memory 10MB"), 0);
+    }
+    run(folder, "convert in.csv F --to binary --as frame", 0);
+    assert_mentions(run(folder, "profile F --max-memory 200KB", 1), "--max-memory");
+    run(folder, "profile F --max-memory 10MB", 0);
 }
 
 /// Checks that the refusal is for the input's own fault, and not for want of memory.

@@ -73,9 +73,7 @@ fn with_a_crc_every_flipped_bit_and_every_cut_is_detected() {
         for bit in 0..8 * file.len() {
             put(&flipped(&file, bit));
             assert!(read().is_err(), "{content:?}, {compression:?}, bit {bit}");
-            if bit % 29 == 0 {
-                assert!(!one_thread().inspect(&[&path]).unwrap().is_ok(), "{content:?}, {compression:?}, bit {bit}");
-            }
+            assert!(!one_thread().inspect(&[&path]).unwrap().is_ok(), "{content:?}, {compression:?}, bit {bit}");
         }
         put(&file);
         assert_eq!(read().unwrap(), records);

@@ -38,6 +38,50 @@ fn several_faults_are_listed_at_once() {
 }
 
 #[test]
+fn the_faults_do_not_depend_on_the_threads() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let compressions = [Compression::None, Compression::Record(Codec::Zlib), Compression::Block(Codec::Snappy)];
+    for content in [Content::Matrix, Content::Frame, Content::Text, Content::Opaque] {
+        for compression in compressions {
+            let sound = Specimen::new(content, compression, 40).file;
+            for round in 0..60 {
+                let mut file = sound.clone();
+                for _ in 0..=round % 4 {
+                    let (at, from) = (random.usize(..file.len()), random.usize(..file.len()));
+                    let end = |start: usize, len: usize| file.len().min(start + len);
+                    let (hole, copied) = (at..end(at, random.usize(..200)), from..end(from, 300));
+                    match random.u8(..4) {
+                        0 => file[at] ^= 1 << random.u8(..8),
+                        1 => file[hole].fill(random.u8(..2) * 0xff),
+                        2 => drop(file.drain(hole)),
+                        _ => drop(file.splice(at..at, file[copied].to_vec())),
+                    }
+                }
+                let report = |threads: usize| {
+                    let inspection = one_thread().threads(threads).inspect_source(Source::from_bytes("memory", &file));
+                    serde_json::to_string(&inspection.unwrap()).unwrap()
+                };
+                assert_eq!(report(2 + round % 5), report(1), "{content:?}, {compression:?}, round {round}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_failed_checksum_is_placed_however_far_into_the_file() {
+    let Specimen { file, units, .. } = Specimen::new(Content::Text, Compression::None, 1000);
+    let body = &file[units[0].0.start..];
+    let mut long = [&file[..], &body.repeat((9 << 20) / body.len())].concat();
+    let crc = crc_of(&long, 512);
+    // Neighbouring spans on the two sides of 8 MiB, where one thread's share ends, are one fault.
+    long[(8 << 20) - 1..][..2].iter_mut().for_each(|byte| *byte ^= 1);
+    let inspection = inspect_folder(&[("X", &long), (".X.crc", &crc)]);
+    let failed = Vec::from_iter(inspection.faults().iter().filter(|fault| fault.message().contains("checksum")));
+    assert_eq!(Vec::from_iter(failed.iter().map(|fault| fault.offset())), [Some((8 << 20) - 512)]);
+    assert_mentions(failed[0], "the 1024 bytes");
+}
+
+#[test]
 fn a_repeated_block_is_a_fault_and_is_kept_only_if_the_copies_agree() {
     let folder = tempfile::tempdir().unwrap();
     let file = write_blocks(Package::SystemDs, &[([1, 1], [2, 2]), ([2, 1], [2, 2]), ([1, 1], [2, 2])]);

@@ -55,6 +55,9 @@ pub struct Shared {
     /// Most that one value or BLOCK batch may expand to [default: 96MiB, or 64 times its stored size]
     #[arg(long, global = true, value_name = "SIZE", value_parser = size, help_heading = "Limits")]
     max_decompressed: Option<usize>,
+    /// Deepest nesting in a .mtd [default: 64]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=500), help_heading = "Limits")]
+    max_json_depth: Option<u16>,
     /// Most memory for chunks, buffers and indexes [default: the machine's]
     #[arg(long, global = true, value_name = "SIZE", value_parser = size, help_heading = "Limits")]
     max_memory: Option<usize>,
@@ -87,6 +90,7 @@ impl Shared {
         limits = self.max_header.map_or(limits, |bytes| limits.max_header_bytes(bytes));
         limits = self.max_record.map_or(limits, |bytes| limits.max_record_bytes(bytes));
         limits = self.max_decompressed.map_or(limits, |bytes| limits.max_decompressed_bytes(bytes));
+        limits = self.max_json_depth.map_or(limits, |levels| limits.max_json_depth(levels.into()));
         limits = self.max_memory.map_or(limits, |bytes| limits.max_memory_bytes(bytes));
         let mut options =
             ReadOptions::new().threads(self.threads.unwrap_or(0).into()).ignore_nnz(self.ignore_nnz).limits(limits);

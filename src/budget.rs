@@ -11,8 +11,8 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    pub(crate) fn new(limit: usize) -> Self {
-        Self { limit, used: AtomicUsize::new(0) }
+    pub(crate) fn new(limit: usize, set_aside: usize) -> Self {
+        Self { limit, used: AtomicUsize::new(set_aside) }
     }
 
     /// Changes one thread's share, which it keeps in `claimed`, to `bytes`.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
+use crate::store::without_secrets;
 use crate::terminal::printable;
 
 /// The result of anything in this crate that can fail.
@@ -120,7 +121,7 @@ impl Error {
 
     /// Names the file, unless a layer nearer to the fault already has.
     pub(crate) fn in_file(mut self, file: &Path) -> Self {
-        self.0.file.get_or_insert_with(|| file.to_owned());
+        self.0.file.get_or_insert_with(|| file.to_str().map_or(file.into(), |name| (*without_secrets(name)).into()));
         self
     }
 

@@ -52,7 +52,7 @@ impl Dataset<'_> {
             header: self.header().clone(),
             parts: self.parts().len(),
             file_bytes: self.file_bytes()?,
-            mtd: self.mtd.as_ref().map(|mtd| mtd.path.clone()),
+            mtd: self.mtd.as_ref().and(self.options.mtd.clone()),
             shape: self.census().ok().and_then(|census| census.grid.stated()),
             nnz: self.mtd.as_ref().and_then(|mtd| mtd.nnz),
             schema: None,

@@ -1,18 +1,23 @@
 //! Reads a small JSON file that a person may have saved.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use crate::error::{InFile, Result, error};
 use crate::limits::Limits;
+use crate::store::Files;
 
 /// Takes UTF-8, or UTF-16 with its byte-order mark. `what` says what the file should be.
-pub(crate) fn read<T: serde::de::DeserializeOwned>(path: &Path, limits: Limits, what: &str) -> Result<T> {
+pub(crate) fn read<T: serde::de::DeserializeOwned>(
+    files: &Files,
+    path: &Path,
+    limits: Limits,
+    what: &str,
+) -> Result<T> {
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take((limits.header as u64).saturating_add(1)).read_to_end(&mut bytes))
-        .in_file(path)?;
+    files.open(path)?.for_each_window(0..(limits.header as u64).saturating_add(1), 1, |_, more| {
+        bytes.extend(more);
+        Ok(())
+    })?;
     if bytes.len() > limits.header {
         return Err(error!(
             LimitExceeded,

@@ -15,6 +15,7 @@
 //! | to | use |
 //! |---|---|
 //! | load a whole matrix on all cores, and compute on it | [`Dataset`], [`ReadOptions`], [`Table`] |
+//! | read a matrix as plain values, whole or in bands of rows | [`Dataset::read_dense`], [`rows`] |
 //! | load a data frame | [`Dataset::load_frame`], [`frame`] |
 //! | learn why a read is slow | [`profile`], [`tune`] |
 //! | go to and from other formats | [`convert`] |
@@ -25,7 +26,7 @@
 //! | compress values of your own | [`chunk`] |
 //!
 //! Bad input gives an [`Error`] with the file, the offset and the cause. The library never prints,
-//! exits, installs a signal handler or leaves a thread running.
+//! exits, installs a signal handler or keeps a thread beyond the value that needs it.
 //!
 //! # Cargo features
 //!
@@ -33,11 +34,12 @@
 //! |---|---|
 //! | `arrow` | Arrow and Parquet |
 //! | `cli` | the `seqblock` command |
+//! | `remote` | `hdfs://`, `s3://` and `s3a://` wherever a path is read |
 //! | `threads` | parallel reads and computations |
 //! | `tracing` | a span for each read and each phase of each batch, for the `tracing` crate |
 //! | `zlib` (with gzip), `bzip2`, `snappy`, `lz4`, `zstd`, `lzo` | that codec |
 //!
-//! All but `tracing` are on by default. A codec that is off is still recognised, and the error names its feature.
+//! All but `remote` and `tracing` are on by default. What is off is still recognised, and the error names its feature.
 
 #[cfg(not(all(target_endian = "little", target_pointer_width = "64")))]
 compile_error!("seqblock needs a 64-bit little-endian target");
@@ -63,10 +65,12 @@ mod os;
 mod parallel;
 pub mod profile;
 mod progress;
+pub mod rows;
 mod scan;
 pub mod sequence;
 mod simd;
 mod source;
+mod store;
 mod table;
 mod terminal;
 pub mod tune;

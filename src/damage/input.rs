@@ -12,6 +12,7 @@ use crate::parallel::lock;
 use crate::progress::Meter;
 use crate::sequence::{Framer, Header};
 use crate::source::{AnyStream, Source};
+use crate::store::is_url;
 
 pub(super) struct Input<'a> {
     pub(super) options: ReadOptions,
@@ -34,10 +35,11 @@ pub(super) fn require_codec(header: &Header) -> Result<()> {
 
 impl<'a> Input<'a> {
     pub(super) fn from_paths(paths: Vec<PathBuf>, options: &ReadOptions) -> Result<Self> {
-        let found = find(&Vec::from_iter(paths.iter().map(PathBuf::as_path)))?;
+        let options = options.for_one_input();
+        let found = find(&options.files, &Vec::from_iter(paths.iter().map(PathBuf::as_path)))?;
         match &found.parts[..] {
-            [only] if !only.is_file() => Self::from_source(Source::open(only)?.boxed(), options),
-            _ => Self::new(paths, found, None, options),
+            [only] if !options.files.is_file(only)? => Self::from_source(options.files.open(only)?.boxed(), &options),
+            _ => Self::new(paths, found, None, &options),
         }
     }
 
@@ -47,7 +49,7 @@ impl<'a> Input<'a> {
             source = source.spooled(&[])?.boxed();
         }
         let found = Found { parts: vec![name], mtd: None, picked_from: None };
-        Self::new(Vec::new(), found, Some(Mutex::new(source)), options)
+        Self::new(Vec::new(), found, Some(Mutex::new(source)), &options.for_one_input())
     }
 
     fn new(
@@ -61,7 +63,7 @@ impl<'a> Input<'a> {
         input.options.skip_damaged = false;
         input.options.mtd = input.options.mtd.take().or(input.found.mtd.clone());
         input.reference = match &options.header_like {
-            Some(sibling) => Some(ReadOptions::new().limits(options.reader.limits).open(sibling)?.header().clone()),
+            Some(sibling) => Some(options.for_side_file().open(sibling)?.header().clone()),
             None => input.usual_header(),
         };
         Ok(input)
@@ -125,7 +127,7 @@ impl<'a> Input<'a> {
         Framer::new(self.source(part)?, None, self.options.reader.limits)
     }
 
-    pub(super) fn checks_crc(&self) -> bool {
-        self.supplied.is_none() && !self.options.ignore_crc
+    pub(super) fn checks_crc(&self, part: &Path) -> bool {
+        self.supplied.is_none() && !self.options.ignore_crc && !is_url(part)
     }
 }

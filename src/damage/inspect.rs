@@ -51,7 +51,7 @@ impl<'a> Inspection<'a> {
             Ok((profile, dataset)) => {
                 (inspection.records, inspection.shape) = (profile.records, profile.shape);
                 for (part, name) in dataset.parts().iter().enumerate() {
-                    let has_crc = input.checks_crc() && crc_path(name).exists();
+                    let has_crc = input.checks_crc(name) && crc_path(name).exists();
                     inspection.checks.add(Some(&dataset.open_part(part)?.origin.header), has_crc);
                 }
             }
@@ -83,18 +83,13 @@ impl<'a> Inspection<'a> {
             return Err(error!(Unsupported, "{reason}").in_file(self.input.name()));
         }
         let is_described = !matches!(content, None | Some(Content::Records));
-        let mtd = self
-            .input
-            .options
-            .mtd
-            .as_deref()
-            .filter(|_| is_described)
-            .map(|path| Mtd::read(path, self.input.options.reader.limits));
+        let mtd =
+            self.input.options.mtd.as_deref().filter(|_| is_described).map(|path| Mtd::read(path, &self.input.options));
         match mtd.transpose() {
             Ok(mtd) => self.input.mtd = mtd,
             Err(error) => self.add(error),
         }
-        if self.input.paths.iter().all(|path| path.is_dir()) {
+        if self.input.paths.iter().all(|path| self.input.options.files.is_folder(path).unwrap_or(false)) {
             missing_parts(&self.input.found.parts).into_iter().for_each(|fault| self.add(fault));
         }
         self.contents = self.input.contents();

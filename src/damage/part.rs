@@ -65,7 +65,7 @@ impl Part {
 
     fn check_crc(&mut self, input: &Input<'_>) -> Result<()> {
         let name = self.name(input);
-        let opened = if input.checks_crc() { Checksums::beside(name, self.len) } else { Ok(None) };
+        let opened = if input.checks_crc(name) { Checksums::beside(name, self.len) } else { Ok(None) };
         let Some(sums) = opened.map_err(|error| self.faults.push(error)).ok().flatten() else { return Ok(()) };
         self.faults.extend(sums.check_length().err().map(|error| error.in_file(name)));
         let (covered, stretch) = (sums.covered(), CRC_STRETCH.next_multiple_of(sums.span()));

@@ -155,8 +155,8 @@ impl<'a> Inspection<'a> {
     /// The copy gets the input's dictionaries, and its `.mtd` with the rows that are left.
     fn finish_frame(&self, set: SetWriter, mut salvage: Salvage, kept_cols: u64) -> Result<Salvage> {
         let input = &self.input;
-        if let Some(dictionaries) = input.described().as_ref().and_then(crate::frame::find_dictionaries) {
-            set.copy_dictionaries(&dictionaries)?;
+        if let Some(dictionaries) = input.described().as_ref().map_or(Ok(None), crate::frame::find_dictionaries)? {
+            set.copy_dictionaries(input.options.files.open(&dictionaries)?)?;
         }
         let mut fields = input.mtd.as_ref().map(|mtd| serde_json::Value::Object(mtd.fields.clone()));
         if let Some(kept) = &self.frame_rows {

@@ -42,7 +42,16 @@ impl Dataset<'_> {
 
     /// Joins the threads' records, refuses a repeated block, and settles the shape.
     pub(crate) fn settle(&self, censuses: impl IntoIterator<Item = Census>) -> Result<(Shape, Nonzeros)> {
-        let mut all = self.census()?;
+        self.settle_from(self.census()?.grid, censuses)
+    }
+
+    /// As [`settle`](Self::settle), for censuses that started with `grid`.
+    pub(crate) fn settle_from(
+        &self,
+        grid: Grid,
+        censuses: impl IntoIterator<Item = Census>,
+    ) -> Result<(Shape, Nonzeros)> {
+        let mut all = Census { grid, ..self.census()? };
         for census in censuses {
             all.grid.merge(&census.grid).map_err(|(error, place)| self.blame(error, place))?;
             all.keys.merge(census.keys)?;

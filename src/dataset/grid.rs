@@ -5,7 +5,7 @@ use crate::error::{Error, Result, ensure, error};
 use crate::matrix::{Block, BlockIndex, Package, Storage};
 
 /// The size of a matrix, and of its blocks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Shape {
     /// The number of rows.

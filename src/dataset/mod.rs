@@ -16,15 +16,17 @@ pub(crate) use grid::{Grid, Place};
 pub(crate) use keys::Keys;
 pub(crate) use mtd::Mtd;
 pub use options::ReadOptions;
-pub(crate) use paths::{Found, beside, find};
+pub(crate) use paths::{Found, beside, existing_mtd, find};
 
+use crate::budget::Budget;
 use crate::damage::{Original, Salvage};
-use crate::error::{InFile, Result, error};
+use crate::error::{InFile, Result, ensure, error};
 use crate::matrix::{Content, Package, Storage};
 use crate::parallel::lock;
 use crate::progress::Meter;
-use crate::sequence::{Framer, Header, Origin, Reader, Record};
+use crate::sequence::{Framer, Header, Origin, Reader, Record, Split};
 use crate::source::{AnyStream, Source};
+use crate::store::is_url;
 
 /// The framer of any part.
 pub(crate) type PartFramer<'a> = Framer<'a, AnyStream<'a>>;
@@ -80,14 +82,14 @@ impl Dataset<'static> {
 
 impl<'a> Dataset<'a> {
     pub(crate) fn from_paths(paths: &[&Path], mut options: ReadOptions) -> Result<Self> {
-        let found = paths::find(paths)?;
+        let found = paths::find(&options.files, paths)?;
         let name = paths[0].to_owned();
         if options.reader.split.is_some() && found.parts.len() > 1 {
             return Err(error!(InvalidArgument, "a split is of one file, but this has {} parts", found.parts.len())
                 .in_file(&name));
         }
         options.mtd = options.mtd.or(found.mtd);
-        let source = Source::open(&found.parts[0])?.checksums(!options.ignore_crc);
+        let source = options.files.open(&found.parts[0])?.checksums(!options.ignore_crc);
         let is_file = source.size().is_some();
         let single = Self::from_source(source.boxed(), options)?;
         if !is_file && found.parts.len() > 1 {
@@ -104,7 +106,8 @@ impl<'a> Dataset<'a> {
             .mtd
             .as_deref()
             .filter(|_| matches!(Content::of(&first.header), Content::Matrix(..) | Content::Frame(_)));
-        let mtd = described.map(|path| Mtd::read(path, options.reader.limits)).transpose()?;
+        let mtd = described.map(|path| Mtd::read(path, &options)).transpose()?;
+        let mtd = mtd.or(options.shape.filter(|_| Content::require_matrix(&first.header).is_ok()).map(Mtd::of));
         let (name, supplied) = (first.name.clone(), Some(Mutex::new(Some(framer))));
         Ok(Self { parts: vec![name.clone()], name, first, supplied, picked_from: None, original: None, mtd, options })
     }
@@ -139,6 +142,20 @@ impl<'a> Dataset<'a> {
     /// The part files, in the order in which their records are read.
     pub fn parts(&self) -> &[PathBuf] {
         &self.parts
+    }
+
+    /// Cuts each part into Hadoop's splits of `split_bytes`. Together they hold every record once.
+    pub fn splits(&self, split_bytes: u64) -> Result<Vec<(&Path, Split)>> {
+        ensure!(split_bytes > 0, InvalidArgument, "a split cannot have 0 bytes");
+        ensure!(self.supplied.is_none(), InvalidArgument, "only files that have names can be split");
+        let mut splits = Vec::new();
+        for part in &self.parts {
+            // An empty part gets a split too, whose read then reports it.
+            let count = self.options.files.size(part)?.unwrap_or(0).div_ceil(split_bytes).max(1);
+            splits.try_reserve(count as usize)?;
+            splits.extend((0..count).map(|number| (part.as_path(), Split::new(number * split_bytes, split_bytes))));
+        }
+        Ok(splits)
     }
 
     /// The first part's header. The others must have the same classes, but may differ in the rest.
@@ -202,13 +219,27 @@ impl<'a> Dataset<'a> {
     pub(crate) fn file_bytes(&self) -> Result<Option<u64>> {
         match &self.supplied {
             Some(framer) => Ok(lock(framer).as_ref().and_then(|framer| framer.source().size())),
-            None => self.parts.iter().map(|part| Ok(Some(part.metadata().in_file(part)?.len()))).sum(),
+            None => self.parts.iter().map(|part| self.options.files.size(part)).sum(),
         }
     }
 
-    /// The parts that are files on this machine.
-    pub(crate) fn local_files(&self) -> &[PathBuf] {
+    /// The parts that are opened by their names.
+    pub(crate) fn named_parts(&self) -> &[PathBuf] {
         if self.supplied.is_some() { &[] } else { &self.parts }
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        self.named_parts().iter().any(|part| is_url(part))
+    }
+
+    /// The parts, if all are files on this machine.
+    pub(crate) fn local_files(&self) -> &[PathBuf] {
+        if self.is_remote() { &[] } else { self.named_parts() }
+    }
+
+    /// The memory for one read, less what may be on its way from a remote store.
+    pub(crate) fn budget(&self) -> Budget {
+        Budget::new(self.options.reader.limits.memory, if self.is_remote() { self.options.read_ahead() } else { 0 })
     }
 
     /// Whether a read meets every block of the matrix.

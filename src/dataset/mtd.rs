@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
+use super::{ReadOptions, Shape};
 use crate::error::{InFile, Result, error};
-use crate::limits::Limits;
 use crate::matrix::Nonzeros;
 
 /// What a `.mtd` states. Java writes -1 for a figure that it does not know.
@@ -21,8 +21,15 @@ pub(crate) struct Mtd {
 }
 
 impl Mtd {
-    pub(crate) fn read(path: &Path, limits: Limits) -> Result<Self> {
-        let fields = crate::json::read(path, limits, "a .mtd, which is one JSON object")?;
+    /// What stands in for a `.mtd` where the shape is known by other means.
+    pub(crate) fn of(shape: Shape) -> Self {
+        let block = [shape.block_rows, shape.block_cols].map(|side| Some(side.max(1)));
+        Self { size: [Some(shape.rows), Some(shape.cols)], block, ..Self::default() }
+    }
+
+    pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Self> {
+        let fields =
+            crate::json::read(&options.files, path, options.reader.limits, "a .mtd, which is one JSON object")?;
         Ok(Self { path: path.to_owned(), ..Self::from_fields(fields).in_file(path)? })
     }
 

@@ -4,12 +4,14 @@ use std::io::Read;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::Dataset;
+use super::{Dataset, Shape};
 use crate::chunk::ChunkOptions;
 use crate::progress::{Callback, Progress};
 use crate::sequence::{ReaderOptions, Split, note_mangling};
 use crate::source::AnyStream;
+use crate::store::{DEFAULT_TIMEOUT, Files, READ_AHEAD};
 use crate::{Clock, Limits, Result, Source};
 
 /// How to open and read a [`Dataset`].
@@ -30,6 +32,9 @@ pub struct ReadOptions {
     pub(crate) header_like: Option<PathBuf>,
     pub(crate) chunks: ChunkOptions,
     pub(crate) progress: Option<Callback>,
+    pub(super) shape: Option<Shape>,
+    timeout: Option<Duration>,
+    pub(crate) files: Files,
 }
 
 impl ReadOptions {
@@ -65,6 +70,20 @@ impl ReadOptions {
     #[must_use]
     pub fn mtd(self, path: impl Into<PathBuf>) -> Self {
         Self { mtd: Some(path.into()), ..self }
+    }
+
+    /// Gives the shape of a matrix that has no `.mtd`. A split needs it, since its own blocks do not
+    /// show the whole; take it from [`Dataset::shape`].
+    #[must_use]
+    pub fn shape(self, shape: Shape) -> Self {
+        Self { shape: Some(shape), ..self }
+    }
+
+    /// Sets how long HDFS or S3 may go without sending data, retries included: 30 seconds by default,
+    /// and at most a day.
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout.clamp(Duration::from_millis(10), Duration::from_secs(24 * 3600))), ..self }
     }
 
     /// Reads a matrix even if its non-zeros disagree with the `.mtd`. Lost blocks read as zeros.
@@ -118,8 +137,8 @@ impl ReadOptions {
         Self { progress: Some(Arc::new(callback)), ..self }
     }
 
-    /// Opens a file, a folder of parts, a glob, or the data that a `.mtd` describes. It reads only
-    /// the `.mtd` and the first part's header.
+    /// Opens a file, a folder of parts, a glob, or the data that a `.mtd` describes, by path or URL. It
+    /// reads only the `.mtd` and the first part's header.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Dataset<'static>> {
         self.open_all(&[path])
     }
@@ -129,13 +148,30 @@ impl ReadOptions {
         if self.skip_damaged {
             return self.inspect(paths)?.into_dataset();
         }
-        Dataset::from_paths(&Vec::from_iter(paths.iter().map(AsRef::as_ref)), self.clone()).map_err(note_mangling)
+        Dataset::from_paths(&Vec::from_iter(paths.iter().map(AsRef::as_ref)), self.for_one_input())
+            .map_err(note_mangling)
     }
 
     pub(crate) fn open_file<'a>(&self, path: &Path) -> Result<Source<'a, AnyStream<'a>>> {
+        let source = self.files.open(path)?;
         // SAFETY: whoever set the option promised that the files stay as they are.
-        let source = if self.mmap { unsafe { Source::map(path) } } else { Source::open(path) };
-        Ok(source?.checksums(!self.ignore_crc).boxed())
+        let source = if self.mmap { unsafe { source.mapped() } } else { source };
+        Ok(source.checksums(!self.ignore_crc).boxed())
+    }
+
+    /// The bytes that remote reads may have under way.
+    pub(super) fn read_ahead(&self) -> usize {
+        READ_AHEAD.min(self.reader.limits.memory / 4)
+    }
+
+    /// The same options, with nothing remembered of any remote file.
+    pub(crate) fn for_one_input(&self) -> Self {
+        Self { files: Files::new(self.timeout.unwrap_or(DEFAULT_TIMEOUT), self.read_ahead()), ..self.clone() }
+    }
+
+    /// The options for a file that only serves the input, such as its dictionaries.
+    pub(crate) fn for_side_file(&self) -> Self {
+        Self { timeout: self.timeout, ..Self::new().limits(self.reader.limits) }
     }
 
     /// Opens one source as a dataset. If it is a stream, the dataset can be read only once.
@@ -143,6 +179,6 @@ impl ReadOptions {
         if self.skip_damaged {
             return self.inspect_source(source)?.into_dataset();
         }
-        Dataset::from_source(source.boxed(), self.clone())
+        Dataset::from_source(source.boxed(), self.for_one_input())
     }
 }

@@ -1,10 +1,10 @@
 //! Finds the part files and the `.mtd` that some paths stand for.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::error::{InFile, Result, ensure, error};
+use crate::store::{Files, Url, is_url};
 
 pub(crate) struct Found {
     pub(crate) parts: Vec<PathBuf>,
@@ -15,6 +15,9 @@ pub(crate) struct Found {
 
 /// The path with `suffix` added to its name, as a `.mtd` lies beside its file or folder.
 pub(crate) fn beside(path: &Path, suffix: &str) -> PathBuf {
+    if let Ok(Some(url)) = Url::parse(path) {
+        return [url.to_path().into_os_string(), suffix.into()].join(OsStr::new("")).into();
+    }
     let named = match path.file_name() {
         Some(_) => path.components().collect(),
         None => path.join(".").canonicalize().unwrap_or_else(|_| path.to_owned()),
@@ -24,49 +27,57 @@ pub(crate) fn beside(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-fn existing_mtd(path: &Path) -> Option<PathBuf> {
-    Some(beside(path, ".mtd")).filter(|mtd| mtd.is_file())
+pub(crate) fn existing_mtd(files: &Files, path: &Path) -> Result<Option<PathBuf>> {
+    let mtd = beside(path, ".mtd");
+    Ok(files.is_file(&mtd)?.then_some(mtd))
 }
 
-pub(crate) fn find(paths: &[&Path]) -> Result<Found> {
+pub(crate) fn find(files: &Files, paths: &[&Path]) -> Result<Found> {
     ensure!(!paths.is_empty(), InvalidArgument, "no input was named");
     let mut roots = Vec::new();
     for path in paths {
-        expand(path, &mut roots)?;
+        expand(files, path, &mut roots)?;
     }
     // A shell's `X*` names both X and X.mtd, which stand for the same data.
     let mut seen = std::collections::HashSet::new();
     roots.retain(|root| seen.insert(root.clone()));
     let mut parts = Vec::new();
     for root in &roots {
-        collect(root, &mut Vec::new(), &mut parts)?;
+        collect(files, root, &mut Vec::new(), &mut parts)?;
     }
     if parts.is_empty() {
         return Err(
             error!(WrongFormat, "the folder is empty, or holds only hidden files and side files").in_file(paths[0])
         );
     }
-    if let (1, Some(mtd)) = (roots.len(), existing_mtd(&roots[0])) {
+    if let [only] = &roots[..]
+        && let Some(mtd) = existing_mtd(files, only)?
+    {
         return Ok(Found { parts, mtd: Some(mtd), picked_from: None });
     }
     let folder = roots[0].parent().filter(|&folder| roots.iter().all(|root| root.parent() == Some(folder)));
-    let Some((folder, mtd)) = folder.and_then(|folder| Some((folder, existing_mtd(folder)?))) else {
+    let Some((folder, mtd)) = folder.zip(folder.map_or(Ok(None), |folder| existing_mtd(files, folder))?) else {
         return Ok(Found { parts, mtd: None, picked_from: None });
     };
     let (folder, mut all) = (if folder.as_os_str().is_empty() { Path::new(".") } else { folder }, Vec::new());
-    collect(folder, &mut Vec::new(), &mut all)?;
+    collect(files, folder, &mut Vec::new(), &mut all)?;
     let picked_from = (all.len() > parts.len()).then(|| folder.to_owned());
     Ok(Found { parts, mtd: Some(mtd), picked_from })
 }
 
+fn has_wildcards(text: &str) -> bool {
+    text.contains(['*', '?', '['])
+}
+
 /// Adds the files and folders that one argument means.
-fn expand(path: &Path, roots: &mut Vec<PathBuf>) -> Result<()> {
-    if let Some(pattern) = path.to_str().filter(|text| text.contains(['*', '?', '[']) && !path.exists()) {
-        let matches = glob::glob(pattern).map_err(|cause| error!(InvalidArgument, "{cause}").in_file(path))?;
+fn expand(files: &Files, path: &Path, roots: &mut Vec<PathBuf>) -> Result<()> {
+    if let Some(pattern) = path.to_str().filter(|text| has_wildcards(text))
+        && !files.exists(path)?
+    {
+        let matches = Url::parse(path)?.map_or_else(|| local_matches(pattern), |url| remote_matches(files, &url));
         let before = roots.len();
-        for matched in matches {
-            let matched = matched.map_err(|cause| error!(Io, "{}", cause.error()).in_file(cause.path()))?;
-            roots.extend(Some(matched).filter(|matched| !is_side_file(matched)));
+        for matched in matches.in_file(path)? {
+            roots.extend((!is_side_file(files, &matched)?).then_some(matched));
         }
         return if roots.len() > before {
             Ok(())
@@ -82,32 +93,60 @@ fn expand(path: &Path, roots: &mut Vec<PathBuf>) -> Result<()> {
     Ok(())
 }
 
-fn is_side_file(path: &Path) -> bool {
+fn local_matches(pattern: &str) -> Result<Vec<PathBuf>> {
+    let matches = glob::glob(pattern).map_err(|cause| error!(InvalidArgument, "{cause}"))?;
+    matches.map(|matched| matched.map_err(|cause| error!(Io, "{}", cause.error()).in_file(cause.path()))).collect()
+}
+
+/// Lists only the folders in which a name has wildcards.
+fn remote_matches(files: &Files, pattern: &Url) -> Result<Vec<PathBuf>> {
+    let (root, names) = pattern.root_and_names();
+    let mut reached = vec![root];
+    for name in names {
+        let pattern = glob::Pattern::new(name).map_err(|cause| error!(InvalidArgument, "{cause}"))?;
+        let matches = |child: &PathBuf| child.file_name().is_some_and(|own| pattern.matches_path(own.as_ref()));
+        for folder in std::mem::take(&mut reached) {
+            if has_wildcards(name) {
+                reached.extend(files.children(&folder)?.into_iter().filter(matches));
+            } else {
+                reached.push(folder.join(name));
+            }
+        }
+    }
+    reached
+        .into_iter()
+        .filter_map(|path| files.exists(&path).map(|exists| exists.then_some(path)).transpose())
+        .collect()
+}
+
+fn is_side_file(files: &Files, path: &Path) -> Result<bool> {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    name.starts_with(b"_")
+    Ok(name.starts_with(b"_")
         || name.starts_with(b".")
         || name.ends_with(b".mtd")
         || name.ends_with(b".crc")
-        || (name == b"index" && path.with_file_name("data").is_file())
+        || (name == b"index" && files.is_file(&path.with_file_name("data"))?))
 }
 
 /// Adds the files under `path` in name order. `ancestors` guards against a loop of links.
-fn collect(path: &Path, ancestors: &mut Vec<PathBuf>, parts: &mut Vec<PathBuf>) -> Result<()> {
-    if !fs::metadata(path).in_file(path)?.is_dir() {
+fn collect(files: &Files, path: &Path, ancestors: &mut Vec<PathBuf>, parts: &mut Vec<PathBuf>) -> Result<()> {
+    if !files.is_folder(path)? {
+        // For a file that is missing, this gives the cause.
+        if !files.exists(path)? {
+            files.open(path)?;
+        }
         parts.push(path.to_owned());
         return Ok(());
     }
-    let real = path.canonicalize().in_file(path)?;
+    let real = if is_url(path) { path.to_owned() } else { path.canonicalize().in_file(path)? };
     if ancestors.contains(&real) {
         return Err(error!(Io, "a link makes this folder contain itself").in_file(path));
     }
-    let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut children: Vec<PathBuf> = entries.in_file(path)?;
-    children.retain(|child| !is_side_file(child));
-    children.sort();
     ancestors.push(real);
-    for child in &children {
-        collect(child, ancestors, parts)?;
+    for child in files.children(path)? {
+        if !is_side_file(files, &child)? {
+            collect(files, &child, ancestors, parts)?;
+        }
     }
     ancestors.pop();
     Ok(())

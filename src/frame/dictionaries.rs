@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::array::Array;
 use super::vector::Vector;
-use crate::dataset::{Dataset, ReadOptions, beside};
+use crate::dataset::{Dataset, beside};
 use crate::error::{Result, ensure, error};
 use crate::sequence::Record;
 use crate::writable::{Input, Writable};
@@ -15,10 +15,15 @@ const VALUE_CLASS: &str = "org.apache.sysds.runtime.frame.data.columns.ArrayWrap
 /// By column, from 0.
 pub(super) type Dictionaries = HashMap<u64, Vector>;
 
-pub(crate) fn find(dataset: &Dataset<'_>) -> Option<PathBuf> {
-    let data = dataset.local_files().first().into_iter().flat_map(|part| [dataset.name(), part]);
+pub(crate) fn find(dataset: &Dataset<'_>) -> Result<Option<PathBuf>> {
+    let data = dataset.named_parts().first().into_iter().flat_map(|part| [dataset.name(), part]);
     let described = dataset.mtd.as_ref().map(|mtd| mtd.path.with_extension("dict"));
-    data.map(|path| beside(path, ".dict")).chain(described).find(|path| path.exists())
+    for path in data.map(|path| beside(path, ".dict")).chain(described) {
+        if dataset.options.files.exists(&path)? {
+            return Ok(Some(path));
+        }
+    }
+    Ok(None)
 }
 
 fn add(dictionaries: &mut Dictionaries, record: &Record<'_>) -> Result<()> {
@@ -35,8 +40,8 @@ fn add(dictionaries: &mut Dictionaries, record: &Record<'_>) -> Result<()> {
 /// The dictionaries beside `dataset`, which are none for most frames.
 pub(super) fn read(dataset: &Dataset<'_>) -> Result<Dictionaries> {
     let mut dictionaries = Dictionaries::new();
-    let Some(path) = find(dataset) else { return Ok(dictionaries) };
-    let file = ReadOptions::new().limits(dataset.options.reader.limits).open(&path)?;
+    let Some(path) = find(dataset)? else { return Ok(dictionaries) };
+    let file = dataset.options.for_side_file().open(&path)?;
     let (key, value) = (file.header().key_class(), file.header().value_class());
     if !i64::accepts(key) || value != VALUE_CLASS {
         return Err(error!(WrongFormat, "not a frame's dictionaries: its records map {key} to {value}").in_file(&path));

@@ -19,6 +19,10 @@ impl Sink for Starts {
         size_of_val(&self.0[..])
     }
 
+    fn skips_long_values(&self) -> bool {
+        true
+    }
+
     fn unpacks(&self, mode: Mode) -> bool {
         mode == Mode::Block
     }

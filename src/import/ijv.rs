@@ -4,14 +4,14 @@ use super::entries::{self, Repeats, Sink};
 use super::lines::{exactly, for_each_line};
 use super::number::{count, double};
 use super::{Import, Target};
-use crate::dataset::{Mtd, beside};
+use crate::dataset::{Mtd, existing_mtd};
 use crate::error::{Result, ensure};
 use crate::write::Written;
 
 pub(super) fn write(import: &Import, target: Target<'_>) -> Result<Written> {
     let read = &import.options.read;
-    let own = import.input.path().map(|path| beside(path, ".mtd")).filter(|mtd| mtd.is_file());
-    let mtd = read.mtd.clone().or(own).map(|path| Mtd::read(&path, read.reader.limits)).transpose()?;
+    let own = import.input.path().map_or(Ok(None), |path| existing_mtd(&read.files, path))?;
+    let mtd = read.mtd.clone().or(own).map(|path| Mtd::read(&path, read)).transpose()?;
     let Mtd { size, nnz, .. } = mtd.unwrap_or_default();
     let mut furthest = [0, 0];
     if size.contains(&None) {

@@ -9,6 +9,7 @@ use super::Import;
 use crate::error::{InFile, Result};
 use crate::parallel::lock;
 use crate::progress::Meter;
+use crate::store::{Files, is_url};
 
 pub(super) struct Input {
     name: PathBuf,
@@ -18,7 +19,13 @@ pub(super) struct Input {
 }
 
 impl Input {
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    pub(super) fn open(files: &Files, path: &Path) -> Result<Self> {
+        if is_url(path) {
+            // Most formats are read twice or out of order.
+            let file = files.open(path)?.copy_to_temporary(&[])?;
+            let len = file.metadata().in_file(path)?.len();
+            return Ok(Self { name: path.to_owned(), file: Mutex::new(file), len, is_spilled: false });
+        }
         let file = File::open(path).in_file(path)?;
         let metadata = file.metadata().in_file(path)?;
         if !metadata.is_file() {

@@ -34,28 +34,35 @@ mod number;
 mod options;
 mod records;
 
-use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use crate::convert::{ExportOptions, Exported, Format, Window};
-use crate::dataset::{Dataset, Kind, beside};
+use crate::dataset::{Dataset, Kind, ReadOptions, beside};
 use crate::error::{InFile, Result, ensure, error};
 use crate::parallel::lock;
 use crate::write::{Output, Unfinished, WriteOptions, Written, refuse_input};
 use input::Input;
 pub use options::ImportOptions;
 
-/// The format in which to import `path`: `stated`, or else what its extension implies. It is `None`
-/// for what should be opened as a [`Dataset`], as a folder or a SequenceFile is whatever its name.
-pub fn format_of(path: impl AsRef<Path>, stated: Option<Format>) -> Option<Format> {
-    let (path, mut start) = (path.as_ref(), [0; 4]);
-    // Looking into a pipe would use up its bytes.
-    let is_read = path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
-    // The version byte tells a SequenceFile from a table whose first column is SEQ_NO.
-    let is_dataset = path.is_dir() || (is_read && matches!(start, [b'S', b'E', b'Q', ..b'\t']));
-    stated.or_else(|| Format::from_path(path).filter(|&format| format != Format::Text)).filter(|_| !is_dataset)
+impl ReadOptions {
+    /// The format in which to import `path`: `stated`, or else what its extension implies. It is `None`
+    /// for what should be opened as a [`Dataset`], as a folder or a SequenceFile is whatever its name.
+    pub fn import_format(&self, path: impl AsRef<Path>, stated: Option<Format>) -> Result<Option<Format>> {
+        let (path, files) = (path.as_ref(), self.for_one_input().files);
+        let format = stated.or_else(|| Format::from_path(path).filter(|&format| format != Format::Text));
+        let mut is_dataset = format.is_none() || files.is_folder(path)?;
+        // Looking into a pipe would use up its bytes.
+        if !is_dataset && files.is_file(path)? {
+            files.open(path)?.for_each_window(0..4, 4, |_, start| {
+                // The version byte tells a SequenceFile from a table whose first column is SEQ_NO.
+                is_dataset = matches!(start, [b'S', b'E', b'Q', ..b'\t']);
+                Ok(())
+            })?;
+        }
+        Ok(format.filter(|_| !is_dataset))
+    }
 }
 
 /// An open file in another format. [`ImportOptions`] makes one.
@@ -118,7 +125,9 @@ impl Import {
         let path = folder.path().join("imported");
         let options = WriteOptions::new().checksums(false).threads(self.options.read.threads);
         self.write_whole(Target { path: &path, options: &options })?;
-        use_it(&crate::ReadOptions { mtd: None, ..self.options.read.clone() }.open(path)?)
+        let mut options = self.options.read.clone();
+        options.mtd = None;
+        use_it(&options.open(path)?)
     }
 
     fn write_whole(&self, target: Target<'_>) -> Result<Written> {

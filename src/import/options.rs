@@ -96,10 +96,11 @@ impl ImportOptions {
         self
     }
 
-    /// Opens a file.
+    /// Opens a file. A remote one is copied to a temporary file.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Import> {
         self.check()?;
-        Ok(self.import(Input::open(path.as_ref())?))
+        let options = self.clone().read_options(self.read.for_one_input());
+        Ok(options.import(Input::open(&options.read.files, path.as_ref())?))
     }
 
     /// Copies a stream to a temporary file, since most formats are read twice or out of order.

@@ -47,7 +47,7 @@ impl Baseline {
     /// Reads what `seqblock profile --json` printed.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        crate::json::read(path, Limits::new(), "the output of `seqblock profile --json`")
+        crate::json::read(&Default::default(), path, Limits::new(), "the output of `seqblock profile --json`")
             .map(Self::with_medians)
             .and_then(Self::checked)
             .in_file(path)

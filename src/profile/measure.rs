@@ -175,6 +175,7 @@ impl Dataset<'_> {
             details: options.detailed.then(|| self.details(accounts)),
             repeats: None,
             access: match (self.local_files().is_empty(), self.options.mmap) {
+                _ if self.is_remote() => Access::Remote,
                 (true, _) => Access::Supplied,
                 (false, true) => Access::Mapped,
                 (false, false) => Access::Buffered,

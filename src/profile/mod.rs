@@ -100,6 +100,7 @@ pub struct Profile {
 enum Access {
     Mapped,
     Buffered,
+    Remote,
     Supplied,
 }
 

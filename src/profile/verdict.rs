@@ -88,6 +88,10 @@ impl Profile {
     fn judge_io(&self) -> (String, Option<String>) {
         let compressed = self.header.mode() != Mode::None;
         match (self.access, self.cached) {
+            (Access::Remote, _) => {
+                let advice = "A codec would leave fewer bytes to fetch: see `seqblock tune`.";
+                (" (the remote store)".into(), (!compressed).then(|| advice.into()))
+            }
             (Access::Supplied, _) => (" (the source)".into(), None),
             (_, Some(cached)) if cached < 0.9 => {
                 let change =

@@ -1,21 +1,17 @@
 //! An index of where each block lies, through which rows are read in order however the blocks lie.
 
-use std::ops::Range;
+use std::borrow::Cow;
+use std::ops::{Deref, Range};
 
-use super::{Sink, Slab, scan};
-use crate::budget::Budget;
+use super::route::{Band, Entry};
+use super::{Route, Sink, Slab, scan};
 use crate::clock::Stopwatch;
-use crate::dataset::{Census, Dataset, Place, Shape};
+use crate::dataset::{Census, Dataset, Place};
 use crate::error::{Result, ensure};
 use crate::matrix::{BlockIndex, BlockKind, Nonzeros};
 use crate::parallel::{self, Turn};
 use crate::progress::Meter;
 use crate::sequence::{Mode, Run};
-
-/// Rows of blocks are gathered into slabs of about this many bytes.
-const SLAB_BYTES: u64 = 2 << 20;
-/// What a compressed block is taken to expand to at most, for the size of a slab.
-const MOST_EXPANSION: u64 = 1000;
 
 /// A window of rows and columns, counted from 0. An open end is the matrix's own.
 #[derive(Clone, Debug, Default)]
@@ -30,15 +26,6 @@ fn resolve((start, end): (u64, Option<u64>), len: u64, noun: &str) -> Result<Ran
     let end = end.unwrap_or(len.max(start));
     ensure!(start <= end && end <= len, InvalidArgument, "{noun} {start}:{end} are not among the matrix's {len}");
     Ok(start..end)
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Entry {
-    pub(super) index: BlockIndex,
-    pub(super) offset: u64,
-    pub(super) part: u32,
-    /// About the bytes that the block takes: stored if it is still compressed, else in memory.
-    pub(super) bytes: u32,
 }
 
 struct Indexer {
@@ -58,12 +45,17 @@ impl Sink for Indexer {
         mode == Mode::Block || !self.stated
     }
 
+    fn skips_long_values(&self) -> bool {
+        self.stated
+    }
+
     fn take(&mut self, part: usize, run: Run<'_>, _: &mut Stopwatch) -> Result<()> {
-        let keys_only = run.origin.header.mode() == Mode::Record && self.stated;
-        self.compressed |= keys_only;
+        let is_packed = run.origin.header.mode() == Mode::Record && self.stated;
+        let keys_only = is_packed || run.skipped > 0;
+        self.compressed |= is_packed;
         self.entries.try_reserve(run.len())?;
         for record in run.records() {
-            let (offset, mut bytes) = (record.offset(), record.len());
+            let (offset, mut bytes) = (record.offset(), record.len() + run.skipped);
             let index = if keys_only {
                 let index = BlockIndex::parse(record.key()).map_err(|error| record.blame(error))?;
                 self.census.grid.admit_index(index).map_err(|error| record.blame(error.about(index)))?;
@@ -84,15 +76,18 @@ impl Sink for Indexer {
     }
 }
 
-/// The blocks that touch a region, cut into slabs of whole rows of blocks.
+/// A route through the blocks of a dataset.
 pub(crate) struct BlockMap<'d, 'a> {
     pub(super) dataset: &'d Dataset<'a>,
-    pub(crate) shape: Shape,
-    pub(crate) rows: Range<u64>,
-    pub(crate) cols: Range<u64>,
-    entries: Vec<Entry>,
-    /// The first entry and the first row of each slab, and then the ends of both.
-    cuts: Vec<(usize, u64)>,
+    route: Cow<'d, Route>,
+}
+
+impl Deref for BlockMap<'_, '_> {
+    type Target = Route;
+
+    fn deref(&self) -> &Route {
+        &self.route
+    }
 }
 
 impl<'d, 'a> BlockMap<'d, 'a> {
@@ -111,49 +106,15 @@ impl<'d, 'a> BlockMap<'d, 'a> {
         let (mut rows, cols) = window.map_err(|error| dataset.blame(error, None))?;
         rows.end = rows.end.min(rows.start.saturating_add(region.most_rows.unwrap_or(u64::MAX)));
 
-        let mut map = Self { dataset, shape, cuts: vec![(0, rows.start)], rows, cols, entries: Vec::new() };
-        for mut list in lists {
-            list.retain(|entry| map.touches(entry.index, &map.rows));
-            if list.len() > map.entries.len() {
-                std::mem::swap(&mut list, &mut map.entries);
-            }
-            map.entries.try_reserve_exact(list.len())?;
-            map.entries.extend(list);
-        }
-        map.entries.sort_unstable_by_key(|entry| entry.index);
-        map.cut_slabs(if compressed { MOST_EXPANSION } else { 1 });
-        Ok(map)
+        Ok(Self { dataset, route: Cow::Owned(Route::new(shape, (rows, cols), lists, compressed)?) })
     }
 
-    fn cut_slabs(&mut self, expansion: u64) {
-        let dense_bytes = self.shape.block_rows.saturating_mul(self.shape.block_cols).saturating_mul(8);
-        let weight = |entry: &Entry| (u64::from(entry.bytes) * expansion).min(dense_bytes).max(entry.bytes.into()) + 32;
-        let (mut first, mut bytes) = (0, 0);
-        for band in self.entries.chunk_by(|a, b| a.index.row == b.index.row) {
-            if bytes >= SLAB_BYTES {
-                self.cuts.push((first, self.shape.corner(band[0].index).0));
-                bytes = 0;
-            }
-            first += band.len();
-            bytes += band.iter().map(weight).sum::<u64>();
-        }
-        self.cuts.push((first, self.rows.end));
+    pub(crate) fn along(dataset: &'d Dataset<'a>, route: &'d Route) -> Self {
+        Self { dataset, route: Cow::Borrowed(route) }
     }
 
-    /// Whether a block has cells in `rows` and in the region's columns.
-    pub(super) fn touches(&self, index: BlockIndex, rows: &Range<u64>) -> bool {
-        let overlap = |index: u64, side: u64, range: &Range<u64>| {
-            !range.is_empty() && (range.start / side + 1..=(range.end - 1) / side + 1).contains(&index)
-        };
-        overlap(index.row, self.shape.block_rows, rows) && overlap(index.col, self.shape.block_cols, &self.cols)
-    }
-
-    pub(crate) fn height(&self) -> u64 {
-        self.rows.end - self.rows.start
-    }
-
-    pub(crate) fn width(&self) -> u64 {
-        self.cols.end - self.cols.start
+    pub(crate) fn into_route(self) -> Route {
+        self.route.into_owned()
     }
 
     /// Reads every block for it, since a `.mtd` may be wrong and says nothing of a window.
@@ -172,14 +133,15 @@ impl<'d, 'a> BlockMap<'d, 'a> {
         let total = std::sync::Mutex::new(Nonzeros::default());
         let bytes = |entries: &[Entry]| entries.iter().map(|entry| u64::from(entry.bytes)).sum();
         let meter = Meter::new(self.dataset.options.progress.as_ref(), Some(bytes(&self.entries)));
-        let budget = Budget::new(self.dataset.options.reader.limits.memory);
+        let budget = self.dataset.budget();
         budget.claim(&mut 0, size_of_val(&self.entries[..]))?;
-        parallel::in_order(threads, self.cuts.len() - 1, target, |(slab, scratch): &mut (Slab<'a>, S), task, turn| {
-            let ((first, top), (end, bottom)) = (self.cuts[task], self.cuts[task + 1]);
-            let nonzeros = slab.load(self, &self.entries[first..end], top..bottom, &budget)?;
+        parallel::in_order(threads, self.slabs.len(), target, |(slab, scratch): &mut (Slab<'a>, S), task, turn| {
+            let Band { entries, rows } = self.slabs[task].clone();
+            let entries = &self.entries[entries];
+            let nonzeros = slab.load(self, entries, rows, &budget)?;
             parallel::lock(&total).add(nonzeros);
             work(scratch, slab, turn)?;
-            meter.advance(bytes(&self.entries[first..end]))
+            meter.advance(bytes(entries))
         })?;
         let total = *parallel::lock(&total);
         if (self.height(), self.width()) == (self.shape.rows, self.shape.cols) {

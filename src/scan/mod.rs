@@ -7,6 +7,7 @@
 mod accounts;
 mod blocks;
 mod index;
+mod route;
 mod sinks;
 mod slab;
 #[cfg(test)]
@@ -19,6 +20,7 @@ use accounts::Account;
 pub(crate) use accounts::Accounts;
 pub(crate) use blocks::{BlockLog, DensityGrid};
 pub(crate) use index::{BlockMap, Region};
+pub(crate) use route::Route;
 pub(crate) use sinks::{Decode, Discard, Outline, Staging};
 pub(crate) use slab::{Segment, Slab};
 
@@ -38,6 +40,11 @@ pub(crate) trait Sink: Send {
     /// Whether a file of this mode must be decompressed. If not, the runs hold stored bytes.
     fn unpacks(&self, _mode: Mode) -> bool {
         true
+    }
+
+    /// Whether long values need not be read. Such a record comes as a run of its own, with an empty value.
+    fn skips_long_values(&self) -> bool {
+        false
     }
 
     /// Takes some records, and charges its time to the right phases.
@@ -93,7 +100,7 @@ pub(crate) fn scan<S: Sink>(
         dataset,
         parts,
         meter: dataset.meter()?,
-        budget: Budget::new(options.reader.limits.memory),
+        budget: dataset.budget(),
         unclaimed: AtomicUsize::new(0),
         failed: AtomicUsize::new(usize::MAX),
     };
@@ -166,6 +173,7 @@ impl<'a, S: Sink> Worker<'a, S> {
         let mut bytes = 0;
         let opened = slot.take().map_or_else(|| shared.dataset.open_part(number).map(Box::new), Ok);
         let found = opened.and_then(|mut framer| {
+            framer.skims = self.sink.skips_long_values();
             let found = framer.cut_batch(&mut self.batch)?;
             bytes = framer.bytes_read - before;
             *slot = found.then_some(framer);

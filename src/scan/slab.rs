@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::BlockMap;
-use super::index::Entry;
+use super::route::Entry;
 use crate::Result;
 use crate::budget::Budget;
 use crate::buffer::Buffer;

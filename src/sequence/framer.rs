@@ -28,6 +28,7 @@ pub(crate) struct Batch<'a> {
     /// The file offsets covered, syncs included.
     pub(crate) span: Range<u64>,
     pub(crate) records: u64,
+    skipped: u64,
 }
 
 impl Batch<'_> {
@@ -35,7 +36,13 @@ impl Batch<'_> {
     #[inline]
     pub(crate) fn stored(&self) -> Run<'_> {
         let (origin, window) = self.held.as_ref().expect("the batch was filled");
-        Run { origin, offset: self.span.start, bytes: window.bytes_from(self.span.start), slots: &self.slots }
+        Run {
+            origin,
+            offset: self.span.start,
+            bytes: window.bytes_from(self.span.start),
+            slots: &self.slots,
+            skipped: self.skipped,
+        }
     }
 
     /// Checks the batch against its file's `.crc`, if that has one.
@@ -48,7 +55,7 @@ impl Batch<'_> {
     pub(crate) fn release(&mut self) {
         self.held = None;
         self.slots.clear();
-        self.records = 0;
+        (self.records, self.skipped) = (0, 0);
     }
 }
 
@@ -67,6 +74,9 @@ pub(crate) struct Framer<'a, R> {
     pub(super) sync: Option<[u8; SYNC_LEN]>,
     /// How far to read ahead even beyond `stop`.
     pub(super) least_ahead: u64,
+    /// Whether long values are passed over unread, and whether the last one was.
+    pub(crate) skims: bool,
+    has_skimmed: bool,
     /// The bytes passed so far, the header included.
     pub(crate) bytes_read: u64,
 }
@@ -105,6 +115,8 @@ impl<'a, R: Read> Framer<'a, R> {
             searching: false,
             limits,
             least_ahead: 0,
+            skims: false,
+            has_skimmed: false,
             bytes_read: 0,
         }
     }
@@ -134,12 +146,11 @@ impl<'a, R: Read> Framer<'a, R> {
     /// Makes `need` bytes available at the position, and says whether the source had them.
     fn fetch(&mut self, need: usize) -> Result<bool> {
         if self.window.bytes_from(self.position).len() < need {
-            self.window = self.source.window(
-                self.position,
-                need,
-                self.stop.saturating_sub(self.position).max(self.least_ahead),
-                &self.window,
-            )?;
+            // A split reads on past its end, but only as far as the next sync.
+            let in_split = self.split_end.saturating_sub(self.position).max(PLAIN_BATCH as u64);
+            let want = self.stop.saturating_sub(self.position).min(in_split).max(self.least_ahead);
+            let want = if self.has_skimmed { FIRST_READ as u64 } else { want };
+            self.window = self.source.window(self.position, need, want, &self.window)?;
         }
         Ok(self.window.bytes_from(self.position).len() >= need)
     }
@@ -196,19 +207,45 @@ impl<'a, R: Read> Framer<'a, R> {
                 if mode != Mode::Block {
                     batch.records = batch.slots.len() as u64;
                 }
-                batch.span = start..self.position;
-                batch.sums.clone_from(&self.source.sums);
-                batch.held = Some((self.origin.clone(), self.window.clone()));
+                self.hand_over(batch, start..self.position);
+                self.has_skimmed = false;
                 return Ok(true);
             }
             match stop {
                 Stop::Full => {}
                 Stop::SplitEnd => self.stop = 0,
+                Stop::Needs(need @ PLAIN_BATCH..) if self.may_skim(need) => {
+                    return self.skim(need, batch).map(|()| true);
+                }
                 Stop::Needs(need) => self.demand(need)?,
                 Stop::Fault(error) => return Err(self.blame(error)),
             }
         }
         Ok(false)
+    }
+
+    fn hand_over(&self, batch: &mut Batch<'a>, span: Range<u64>) {
+        batch.span = span;
+        batch.sums.clone_from(&self.source.sums);
+        batch.held = Some((self.origin.clone(), self.window.clone()));
+    }
+
+    fn may_skim(&self, record_len: usize) -> bool {
+        let is_whole = self.source.size().is_some_and(|size| size - self.position >= record_len as u64);
+        self.skims && is_whole && self.origin.header.mode() != Mode::Block
+    }
+
+    /// Makes a batch of the key of the record here, whose lengths are at hand and were checked.
+    fn skim(&mut self, record_len: usize, batch: &mut Batch<'a>) -> Result<()> {
+        self.has_skimmed = true;
+        let key_len = Input::new(&self.window.bytes_from(self.position)[4..]).count()?.min(record_len - 8) as u32;
+        self.demand(8 + key_len as usize)?;
+        batch.slots.push(Slot { at: 0, key: 8, key_len, value: 8 + key_len, value_len: 0 });
+        (batch.records, batch.skipped) = (1, record_len as u64 - 8 - u64::from(key_len));
+        self.hand_over(batch, self.position..self.position + 8 + u64::from(key_len));
+        self.position += record_len as u64;
+        self.bytes_read += record_len as u64;
+        Ok(())
     }
 
     /// Fetches `need` bytes. Having none left is the end, and having too few is a cut.

@@ -39,6 +39,8 @@ pub(crate) struct Run<'r> {
     pub(super) offset: u64,
     pub(super) bytes: &'r [u8],
     pub(super) slots: &'r [Slot],
+    /// The length of the only record's value, if that was passed over.
+    pub(crate) skipped: u64,
 }
 
 impl<'r> Run<'r> {

@@ -1,4 +1,4 @@
-//! Where bytes come from: a mapping, a buffered file, a slice or a stream.
+//! Where bytes come from: a mapping, a buffered file, a remote object, a slice or a stream.
 
 mod crc;
 mod mapping;
@@ -13,6 +13,7 @@ use std::sync::Arc;
 use crate::Result;
 use crate::buffer::Buffer;
 use crate::error::{InFile, ensure};
+use crate::store::{Files, RangedReader};
 pub(crate) use crc::{CRC_MAGIC, Checksums, crc_path};
 use mapping::Mapping;
 use window::Backing;
@@ -44,14 +45,15 @@ enum Supply<'a, R> {
     Slice(&'a [u8]),
     Mapped(Arc<Mapping>),
     File(File),
+    Remote(RangedReader),
     Stream(R),
 }
 
 impl Source<'static> {
-    /// Opens a file, or a named pipe, for buffered reading. A `.crc` beside it is checked as it is read.
+    /// Opens a file, a named pipe or a URL for buffered reading. A `.crc` beside a local file is checked
+    /// as it is read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        Ok(Self::from_file(path, File::open(path).in_file(path)?)?.checksums(true))
+        Files::default().open(path.as_ref())
     }
 
     /// Opens a file as a memory mapping, from which uncompressed records are never copied. What
@@ -62,14 +64,26 @@ impl Source<'static> {
     /// No process may change or truncate the file while the source, or a reader on it, exists. A
     /// truncation raises `SIGBUS`.
     pub unsafe fn map(path: impl AsRef<Path>) -> Result<Self> {
-        let mut source = Self::open(path)?;
-        if let (Supply::File(file), Some(len @ 1..)) = (&source.supply, source.len) {
+        // SAFETY: passed on to the caller.
+        Self::open(path).map(|source| unsafe { source.mapped() })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`map`](Self::map).
+    pub(crate) unsafe fn mapped(mut self) -> Self {
+        if let (Supply::File(file), Some(len @ 1..)) = (&self.supply, self.len) {
             // SAFETY: the caller promises that the file stays as it is.
             if let Ok(mapping) = unsafe { Mapping::new(file, len as usize) } {
-                source.supply = Supply::Mapped(Arc::new(mapping));
+                self.supply = Supply::Mapped(Arc::new(mapping));
             }
         }
-        Ok(source)
+        self
+    }
+
+    pub(crate) fn from_remote(name: &Path, reader: RangedReader) -> Self {
+        let len = reader.size();
+        Self::new(name, Supply::Remote(reader), Some(len))
     }
 
     pub(crate) fn from_file(name: &Path, file: File) -> Result<Self> {
@@ -127,6 +141,7 @@ impl<'a, R: Read> Source<'a, R> {
             Supply::Slice(bytes) => Supply::Slice(bytes),
             Supply::Mapped(mapping) => Supply::Mapped(mapping),
             Supply::File(file) => Supply::File(file),
+            Supply::Remote(reader) => Supply::Remote(reader),
             Supply::Stream(reader) => Supply::Stream(Box::new(reader) as AnyStream<'a>),
         };
         let Self { name, len, windows, cursor, wants_checksums, sums, .. } = self;
@@ -139,6 +154,7 @@ impl<'a, R: Read> Source<'a, R> {
             Supply::Slice(bytes) => Supply::Slice(bytes),
             Supply::Mapped(mapping) => Supply::Mapped(mapping.clone()),
             Supply::File(file) if self.len.is_some() => Supply::File(file.try_clone().in_file(&self.name)?),
+            Supply::Remote(reader) => Supply::Remote(reader.duplicate()),
             Supply::File(_) | Supply::Stream(_) => return Ok(None),
         };
         Ok(Some(Self::new(&self.name, supply, self.len).checksums(self.wants_checksums)))
@@ -170,12 +186,16 @@ impl<'a, R: Read> Source<'a, R> {
     /// Copies a stream to a temporary file, which can be read more than once and in any order.
     /// `taken` is all that was read from it so far.
     pub(crate) fn spooled(mut self, taken: &[u8]) -> Result<Source<'static>> {
+        let file = self.copy_to_temporary(taken)?;
+        Source::from_file(&self.name, file)
+    }
+
+    pub(crate) fn copy_to_temporary(&mut self, taken: &[u8]) -> Result<File> {
         let folder = std::env::temp_dir();
         let mut file = tempfile::tempfile_in(&folder).in_file(&folder)?;
         let mut write = |_, bytes: &[u8]| file.write_all(bytes).in_file(&folder);
         write(0, taken)?;
-        self.for_each_window(taken.len() as u64..u64::MAX, 1, write)?;
-        Source::from_file(&self.name, file)
+        self.for_each_window(taken.len() as u64..u64::MAX, 1, write).map(|()| file)
     }
 
     /// The bytes from `start` on: at least `need` of them unless the source ends first, and more
@@ -207,7 +227,7 @@ impl<'a, R: Read> Source<'a, R> {
         let usual = match self.supply {
             Supply::Slice(_) => usize::MAX,
             Supply::Mapped(_) => MAPPED_WINDOW,
-            Supply::File(_) | Supply::Stream(_) => BUFFERED_WINDOW,
+            Supply::File(_) | Supply::Remote(_) | Supply::Stream(_) => BUFFERED_WINDOW,
         };
         let wanted = start.min(size)..start.saturating_add((need as u64).max(want.min(usual as u64))).min(size);
         let wanted = self.sums.as_ref().map_or(wanted.clone(), |sums| sums.widen(wanted));
@@ -228,6 +248,10 @@ impl<'a, R: Read> Source<'a, R> {
                 let kept = buffer.len();
                 read_at_least(&mut FileAt(file, first + kept as u64), buffer, len, len)?;
                 ensure!(buffer.len() >= len, Truncated, "the file shrank while it was being read");
+            }
+            Supply::Remote(reader) => {
+                let buffer = window.buffer_with(previous.bytes_from(first))?;
+                reader.read(first + buffer.len() as u64..wanted.end, start.saturating_add(want), buffer)?;
             }
             Supply::File(pipe) => read_stream(pipe, &mut self.cursor, window, need, len, previous)?,
             Supply::Stream(reader) => read_stream(reader, &mut self.cursor, window, need, len, previous)?,

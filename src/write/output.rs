@@ -1,6 +1,7 @@
 //! Output files that appear whole or not at all.
 
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::unfinished::{Unfinished, folder_of};
@@ -19,7 +20,8 @@ pub struct Output {
 }
 
 pub(super) fn exists_already(path: &Path) -> Error {
-    error!(Io, "the output exists already; --force replaces it").in_file(path)
+    Error::from(io::Error::new(io::ErrorKind::AlreadyExists, "the output exists already; --force replaces it"))
+        .in_file(path)
 }
 
 /// Refuses an output that is one of `inputs` or holds one, or that would lie inside one.

@@ -67,9 +67,9 @@ impl Dataset<'_> {
 
     /// The files and folders that no output may replace or lie in.
     pub(crate) fn input_paths(&self) -> Vec<PathBuf> {
-        let own = [self.name()].into_iter().filter(|_| !self.local_files().is_empty()).chain(self.picked_from());
+        let own = [self.name()].into_iter().filter(|_| !self.named_parts().is_empty()).chain(self.picked_from());
         let dictionaries = own.clone().map(|path| crate::dataset::beside(path, ".dict"));
         let others = self.options.mtd.iter().chain(self.original.iter().flat_map(|original| &original.files)).cloned();
-        own.map(Path::to_owned).chain(dictionaries).chain(self.local_files().iter().cloned()).chain(others).collect()
+        own.map(Path::to_owned).chain(dictionaries).chain(self.named_parts().iter().cloned()).chain(others).collect()
     }
 }

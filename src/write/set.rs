@@ -10,7 +10,7 @@ use super::{Unfinished, WriteOptions};
 use crate::dataset::beside;
 use crate::error::{InFile, Result, ensure, error};
 use crate::sequence::{Writer, WriterOptions};
-use crate::source::crc_path;
+use crate::source::{Source, crc_path};
 
 /// Hadoop numbers parts with five digits.
 const MOST_PARTS: usize = 100_000;
@@ -108,8 +108,10 @@ impl SetWriter {
     }
 
     /// Adds a copy of a frame's `.dict` file to the set.
-    pub(crate) fn copy_dictionaries(&self, from: &Path) -> Result<()> {
-        fs::copy(from, beside(&self.staging.path().join(STAGED_NAME), ".dict")).map(drop).in_file(from)
+    pub(crate) fn copy_dictionaries(&self, mut from: Source<'_>) -> Result<()> {
+        let mut copy =
+            File::create_new(beside(&self.staging.path().join(STAGED_NAME), ".dict")).in_file(&self.target)?;
+        from.for_each_window(0..u64::MAX, 1, |_, bytes| copy.write_all(bytes).in_file(&self.target))
     }
 
     /// Puts the set in place, with `mtd` beside it, and returns the bytes of the parts.

@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::error::{InFile, Result, ensure};
+use crate::error::{InFile, Result, ensure, error};
 use crate::parallel::lock;
+use crate::store::is_url;
 
 /// The folders in use, or `None` once they have been discarded.
 static FOLDERS: Mutex<Option<Vec<PathBuf>>> = Mutex::new(Some(Vec::new()));
@@ -29,6 +30,11 @@ pub(crate) struct Unfinished(PathBuf);
 impl Unfinished {
     /// Makes the folder beside `target`, and so on the same disk.
     pub(crate) fn beside(target: &Path) -> Result<Self> {
+        if is_url(target) {
+            return Err(
+                error!(Unsupported, "remote files are only read; write a local one, and upload it").in_file(target)
+            );
+        }
         let mut folders = lock(&FOLDERS);
         ensure!(folders.is_some(), Cancelled, "the output was discarded");
         // Hadoop and SystemDS both skip names that start with an underscore.

@@ -243,3 +243,24 @@ fn ten_million_rows_and_columns_load_in_a_few_megabytes() {
     assert!(output.status.success(), "{output:?}");
     assert_fields(&serde_json::from_slice(&output.stdout).unwrap(), json!({"rows": 10_000_000, "nnz": 36}));
 }
+
+#[test]
+fn every_subcommand_has_examples_and_completions() {
+    let output = |line: &str| String::from_utf8(run(&mut seqblock(line), b"", 0).0).unwrap();
+    let scripts = ["bash", "zsh", "fish", "powershell"].map(|shell| output(&format!("completions {shell}")));
+    for name in ["profile", "info", "cat", "stats", "convert", "verify", "salvage", "tune", "completions"] {
+        assert_mentions(output(&format!("{name} --help")), &format!("Examples:\n  seqblock {name} "));
+        scripts.iter().for_each(|script| assert_mentions(script, name));
+    }
+}
+
+#[test]
+fn a_url_that_cannot_be_read_is_refused_without_its_secrets() {
+    let refusal = |line: &str, status| run(&mut seqblock(line), b"", status).1;
+    assert_mentions(refusal("info gs://bucket/X?key=secret", 1), "gs://bucket/X?***: only hdfs://");
+    assert_mentions(refusal("verify s3a://key:se/cret@bucket/X", 2), "s3a://***@bucket/X: a URL cannot hold");
+    assert_mentions(refusal("convert digits s3://bucket/X.npy", 1), "only read");
+    if !cfg!(feature = "remote") {
+        assert_mentions(refusal("info hdfs:///X", 1), "the Cargo feature `remote`");
+    }
+}

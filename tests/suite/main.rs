@@ -26,6 +26,7 @@ mod progress;
 mod records;
 mod regression;
 mod round_trip;
+mod rows;
 mod salvage;
 mod shapes;
 #[cfg(feature = "tracing")]

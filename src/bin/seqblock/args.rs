@@ -3,6 +3,7 @@
 use std::io::IsTerminal;
 use std::ops::{Bound, ControlFlow};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use seqblock::chunk::{ChunkOptions, Encodings};
@@ -11,7 +12,7 @@ use seqblock::damage::Inspection;
 use seqblock::sequence::Split;
 use seqblock::{Dataset, Kind, Limits, ReadOptions, Result, Source};
 
-use crate::{bar, print};
+use super::{bar, print};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Shared options")]
@@ -43,6 +44,9 @@ pub struct Shared {
     /// A sound part of the same job, to stand in for a lost header when salvaging or skipping damage
     #[arg(long, global = true, value_name = "PART")]
     like: Option<PathBuf>,
+    /// Give up on HDFS or S3 after this long without data [default: 30]
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=86_400))]
+    timeout: Option<u32>,
     /// Replace an output that exists
     #[arg(long, global = true)]
     pub force: bool,
@@ -98,6 +102,9 @@ impl Shared {
         if let Some(sibling) = &self.like {
             options = options.header_like(sibling);
         }
+        if let Some(seconds) = self.timeout {
+            options = options.timeout(Duration::from_secs(seconds.into()));
+        }
         if let Some(split) = self.split {
             options = options.split(split);
         }
@@ -112,7 +119,7 @@ impl Shared {
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// A file, a folder of parts, a glob, or - for standard input
+    /// A file, a folder of parts, a glob, an hdfs:// or s3:// URL, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
 }

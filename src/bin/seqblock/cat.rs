@@ -1,8 +1,8 @@
 use seqblock::Result;
 use seqblock::convert::Format;
 
-use crate::args::{Input, Shared, Window};
-use crate::print;
+use super::args::{Input, Shared, Window};
+use super::print;
 
 /// Print records as `hadoop fs -text` does, or a matrix or frame as a table
 #[derive(clap::Args)]

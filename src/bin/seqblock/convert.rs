@@ -2,14 +2,14 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use seqblock::convert::{ExportOptions, Format};
-use seqblock::import::{self, Import, ImportOptions};
+use seqblock::import::{Import, ImportOptions};
 use seqblock::matrix::Package;
 use seqblock::sequence::Compression;
 use seqblock::write::WriteOptions;
 use seqblock::{Codec, Dataset, Error, ErrorKind, Kind, Result};
 
-use crate::args::{Input, Shared, Window, one_of};
-use crate::print;
+use super::args::{Input, Shared, Window, one_of};
+use super::print;
 
 /// Write the data in another format, or another format as binary
 #[derive(clap::Args)]
@@ -232,7 +232,7 @@ pub fn run(args: &Args, shared: &Shared) -> Result<()> {
     let Some(to) = args.to.or_else(|| Format::from_path(&args.output).map(Target::Other)) else {
         return Err(usage(format!("the name {:?} does not tell the format; give it with --to", args.output)));
     };
-    let from = import::format_of(&args.input.paths[0], args.from);
+    let from = shared.options().import_format(&args.input.paths[0], args.from)?;
     args.refuse_idle_flags(from, to)?;
     let (opened, output, piped) = (args.open(from, to, shared)?, &args.output, args.output == Path::new("-"));
     let (rows, bytes, shape) = if let Target::Other(format) = to {

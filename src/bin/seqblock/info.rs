@@ -1,7 +1,7 @@
 use seqblock::Result;
 
-use crate::args::{Input, Shared};
-use crate::print;
+use super::args::{Input, Shared};
+use super::print;
 
 /// Show the header, codec, parts and shape, reading no more than it must
 #[derive(clap::Args)]

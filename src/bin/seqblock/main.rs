@@ -3,6 +3,7 @@
 mod args;
 mod bar;
 mod cat;
+mod completions;
 mod convert;
 mod info;
 mod print;
@@ -13,6 +14,7 @@ mod stats;
 mod tune;
 mod verify;
 
+use std::ffi::OsString;
 use std::io;
 use std::process::ExitCode;
 
@@ -21,7 +23,7 @@ use seqblock::ErrorKind;
 
 /// Reads Hadoop SequenceFiles and SystemML/SystemDS matrices, with no JVM.
 ///
-/// PATH is a file, a folder of parts, several paths, a glob, or - for standard input.
+/// PATH is a file, a folder of parts, several paths, a glob, an hdfs:// or s3:// URL, or - for standard input.
 #[derive(Parser)]
 #[command(
     name = "seqblock",
@@ -50,6 +52,7 @@ enum Command {
     Verify(verify::Args),
     Salvage(salvage::Args),
     Tune(tune::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -62,7 +65,12 @@ impl Command {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, shared } = Cli::parse();
+    run(std::env::args_os()).into()
+}
+
+/// Returns the exit status. The Python package compiles these files too, and starts here.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let Cli { command, shared } = Cli::parse_from(arguments);
     signals::report_truncated_mappings();
     if command.writes_files() || shared.skip_damaged {
         signals::clean_up_when_interrupted();
@@ -79,16 +87,15 @@ fn main() -> ExitCode {
         },
         Command::Salvage(args) => salvage::run(&args, &shared),
         Command::Tune(args) => tune::run(&args, &shared),
+        Command::Completions(args) => completions::run(&args),
     };
     bar::clear();
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) if error.io_error().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) => {
-            ExitCode::SUCCESS
-        }
+        Ok(()) => 0,
+        Err(error) if error.io_error().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) => 0,
         Err(error) => {
             print::remark("error", &error);
-            ExitCode::from(if error.kind() == ErrorKind::InvalidArgument { 2 } else { 1 })
+            if error.kind() == ErrorKind::InvalidArgument { 2 } else { 1 }
         }
     }
 }

@@ -11,14 +11,14 @@ pub fn wants_colour() -> bool {
 }
 
 pub fn text(report: impl Display) -> Result<()> {
-    crate::bar::clear();
+    super::bar::clear();
     let mut out = BufWriter::new(io::stdout().lock());
     write!(out, "{report}")?;
     Ok(out.flush()?)
 }
 
 pub fn json(report: &impl serde::Serialize) -> Result<()> {
-    crate::bar::clear();
+    super::bar::clear();
     let mut out = BufWriter::new(io::stdout().lock());
     serde_json::to_writer(&mut out, report).map_err(io::Error::from)?;
     writeln!(out)?;
@@ -30,7 +30,7 @@ pub fn report(report: &(impl Display + serde::Serialize), as_json: bool) -> Resu
 }
 
 pub fn remark(label: &str, message: impl Display) {
-    crate::bar::clear();
+    super::bar::clear();
     // With standard error closed there is nobody left to tell.
     let _ = writeln!(io::stderr(), "seqblock: {label}: {message}");
 }

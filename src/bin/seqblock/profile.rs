@@ -3,8 +3,8 @@ use std::path::{Path, PathBuf};
 use seqblock::profile::{Baseline, Comparison, Profile, ProfileOptions, Section};
 use seqblock::{Phase, Result};
 
-use crate::args::{Chunking, Input, Shared, one_of};
-use crate::print;
+use super::args::{Chunking, Input, Shared, one_of};
+use super::print;
 
 /// Load a matrix as chunks, and print the time of each phase, the chunks and a verdict
 #[derive(clap::Args)]

@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use seqblock::Result;
 
-use crate::args::{Input, Shared};
-use crate::print;
+use super::args::{Input, Shared};
+use super::print;
 
 /// Copy every record that is intact, and report what was lost
 #[derive(clap::Args)]

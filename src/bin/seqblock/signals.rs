@@ -53,7 +53,7 @@ pub fn clean_up_when_interrupted() {
         std::thread::spawn(move || {
             let signal = signals.forever().next().unwrap_or(SIGTERM);
             seqblock::write::discard_unfinished();
-            crate::bar::clear();
+            super::bar::clear();
             if !TRUNCATED.load(SeqCst) {
                 let _ = signal_hook::low_level::emulate_default_handler(signal);
             }

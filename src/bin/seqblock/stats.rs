@@ -4,8 +4,8 @@ use seqblock::frame::ColumnType;
 use seqblock::{ColumnStats, Kind, Result};
 use serde_json::{Value, json};
 
-use crate::args::{Chunking, Input, Shared};
-use crate::print;
+use super::args::{Chunking, Input, Shared};
+use super::print;
 
 /// Print the figures of each column, computed on the chunks; all but the counts ignore NaN
 #[derive(clap::Args)]

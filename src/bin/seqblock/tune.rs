@@ -1,7 +1,7 @@
 use seqblock::Result;
 
-use crate::args::{Input, Shared};
-use crate::print;
+use super::args::{Input, Shared};
+use super::print;
 
 /// Try each codec on a sample, and report size, read time and the disks that each suits
 #[derive(clap::Args)]

@@ -1,9 +1,7 @@
-use std::process::ExitCode;
-
 use seqblock::Result;
 
-use crate::args::{Input, Shared};
-use crate::print;
+use super::args::{Input, Shared};
+use super::print;
 
 /// Read everything, and report every fault; the exit status is 1 if there is one
 #[derive(clap::Args)]
@@ -15,9 +13,10 @@ pub struct Args {
     input: Input,
 }
 
-pub fn run(args: &Args, shared: &Shared) -> Result<ExitCode> {
+/// Returns the exit status.
+pub fn run(args: &Args, shared: &Shared) -> Result<u8> {
     let inspection = args.input.inspect(&shared.options())?;
     // A reader that stopped listening must not turn a fault into success.
     let printed = print::report(&inspection, shared.json);
-    if inspection.is_ok() { printed.map(|()| ExitCode::SUCCESS) } else { Ok(ExitCode::FAILURE) }
+    if inspection.is_ok() { printed.map(|()| 0) } else { Ok(1) }
 }

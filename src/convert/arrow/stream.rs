@@ -1,6 +1,6 @@
 //! Record batches through Arrow's C stream interface.
 
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread::{self, JoinHandle};
 use std::{fmt, io};
 
@@ -55,7 +55,11 @@ impl Dataset<'static> {
     pub fn into_arrow(self, window: &Window) -> Result<ArrowStream> {
         self.require_supported()?;
         let (region, (sender, receiver)) = (window.0.clone(), sync_channel(0));
-        let thread = thread::Builder::new().spawn(move || self.send_batches(&region, &sender))?;
+        let thread = thread::Builder::new().spawn(move || {
+            self.give_batches(&region, |batch| {
+                sender.send(batch).map_err(|_| error!(Cancelled, "the stream was released"))
+            })
+        })?;
         let mut feed = Feed(Some((receiver, thread)));
         let schema = feed.receive()?.ok_or_else(|| error!(Io, "the reading thread sent no schema"))?.schema();
         let batches = std::iter::from_fn(move || {
@@ -67,15 +71,30 @@ impl Dataset<'static> {
         });
         Ok(ArrowStream(FFI_ArrowArrayStream::new(Box::new(RecordBatchIterator::new(batches, schema)))))
     }
+}
 
-    /// Sends an empty batch for the schema, and then the rows.
-    fn send_batches(&self, region: &Region, sender: &SyncSender<RecordBatch>) -> Result<()> {
+impl Dataset<'_> {
+    /// As [`into_arrow`](Dataset::into_arrow), but each batch is given to `take` as a stream of its own,
+    /// so that a fault stays an [`Error`](crate::Error). The first batch has no rows.
+    pub fn for_each_arrow_batch(
+        &self,
+        window: &Window,
+        mut take: impl FnMut(ArrowStream) -> Result<()> + Send,
+    ) -> Result<()> {
+        self.require_supported()?;
+        self.give_batches(&window.0, |batch| {
+            let schema = batch.schema();
+            take(ArrowStream(FFI_ArrowArrayStream::new(Box::new(RecordBatchIterator::new([Ok(batch)], schema)))))
+        })
+    }
+
+    /// Gives an empty batch for the schema, and then the rows.
+    fn give_batches(&self, region: &Region, mut send: impl FnMut(RecordBatch) -> Result<()> + Send) -> Result<()> {
         let map = (self.kind() == Kind::Matrix).then(|| BlockMap::new(self, region)).transpose()?;
         let batches = match &map {
             Some(map) => Batches::of_matrix(map)?,
             None => Batches::of_table(self.row_groups(region)?),
         };
-        let send = |batch| sender.send(batch).map_err(|_| error!(Cancelled, "the stream was released"));
         send(RecordBatch::new_empty(batches.schema.clone()))?;
         batches.for_each(send).map(drop)
     }

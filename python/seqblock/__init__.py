@@ -1,0 +1,28 @@
+"""Reads Hadoop SequenceFiles, and the SystemML and SystemDS matrices and frames in them, with no JVM.
+
+NumPy, SciPy, Arrow and Spark are imported only by the functions that need them.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from ._errors import FormatError
+from ._native import VERSION
+from ._read import batches, load, read, read_frame, records
+from ._report import Report
+from ._write import write
+
+if TYPE_CHECKING:
+    from . import spark as spark
+    from ._table import Table
+
+__all__ = ["FormatError", "Report", "Table", "batches", "load", "read", "read_frame", "records", "write"]
+__version__ = VERSION
+
+
+def __getattr__(name: str) -> object:
+    if name == "Table":
+        return importlib.import_module("._table", __name__).Table
+    if name == "spark":
+        return importlib.import_module(".spark", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

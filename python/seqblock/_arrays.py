@@ -1,0 +1,82 @@
+"""Makes NumPy arrays that fit in memory, and casts values without changing them unasked."""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ._selection import Selection
+
+BAND_CELLS = 2 << 20
+READ_ADVICE = "use sparse=True, a window (rows=, cols=), seqblock.batches, or seqblock.load, which keeps it compressed"
+
+
+def memory(limit: int | None) -> int:
+    """The caller's limit, or else the machine's or the container's memory."""
+    if limit is not None:
+        return limit
+    most = sys.maxsize
+    with suppress(AttributeError, ValueError, OSError):
+        most = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(ValueError, OSError):
+        most = min(most, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return most
+
+
+def zeros(rows: int, cols: int, dtype: np.dtype[Any], limit: int | None, advice: str) -> NDArray[Any]:
+    """Checks first, since a system may promise memory that it lacks, and end the process when it is used."""
+    needed = rows * cols * dtype.itemsize
+    if needed <= memory(limit):
+        with suppress(MemoryError):
+            return np.zeros((rows, cols), dtype)
+    raise MemoryError(f"{rows:,} x {cols:,} values of {dtype} need {needed / 1e6:,.1f} MB, which is too much; {advice}")
+
+
+def number_type(dtype: DTypeLike | None) -> np.dtype[Any]:
+    chosen = np.dtype(np.float64 if dtype is None else dtype)
+    if chosen.kind not in "biufc":
+        raise TypeError(f"dtype must be a type of number, not {chosen}")
+    return chosen
+
+
+def cast(values: NDArray[np.float64], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A narrower float rounds, but must not overflow; an integer or boolean must be exact."""
+    if dtype == np.float64:
+        return values
+    with np.errstate(all="ignore"):
+        result = values.astype(dtype)
+    if dtype.kind in "fc":
+        misfits = np.isinf(result)
+        misfits[misfits] = np.isfinite(values[misfits])
+    else:
+        misfits = result != values
+        if dtype.itemsize == 8:
+            # A cast that saturates gives an integer that compares equal to the next power of two.
+            misfits |= values >= float(np.iinfo(dtype).max + 1)
+    if misfits.any():
+        raise ValueError(f"{dtype} cannot hold the value {values[misfits][0]}")
+    return result
+
+
+def band_height(cols: int) -> int:
+    return max(1, BAND_CELLS // max(1, cols))
+
+
+def gather(
+    bands: Iterable[tuple[int, NDArray[np.float64]]], rows: Selection, cols: Selection, out: NDArray[Any]
+) -> None:
+    """Fills `out` from bands of the selections' spans, each with its first row in the matrix."""
+    order = None if rows.picks is None else np.argsort(rows.picks)
+    ascending = None if rows.picks is None else rows.picks[order]
+    for first, band in bands:
+        top = first - rows.start
+        if order is None or ascending is None:
+            out[top : top + len(band)] = cast(band[:, cols.within], out.dtype)
+        else:
+            own = slice(*np.searchsorted(ascending, [top, top + len(band)]))
+            out[order[own]] = cast(band[ascending[own] - top][:, cols.within], out.dtype)

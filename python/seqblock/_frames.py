@@ -1,0 +1,54 @@
+"""Frames and plain records as Arrow batches."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+import pyarrow as pa
+
+from . import _native
+from ._matrix import select_window
+from ._selection import Index
+
+WHOLE = (0, None)
+
+
+def _column_numbers(dataset: _native.Dataset, cols: Index | str | Sequence[str]) -> Index:
+    wanted = [cols] if isinstance(cols, str) else cols
+    if not isinstance(wanted, Sequence) or not any(isinstance(name, str) for name in wanted):
+        return wanted  # type: ignore[return-value]
+    names = json.loads(dataset.info())["names"] or []
+    for name in wanted:
+        if names.count(name) != 1:
+            raise KeyError(f"{names.count(name) or 'no'} columns are named {name!r}")
+    return [names.index(name) for name in wanted]
+
+
+def open_batches(
+    dataset: _native.Dataset, rows: Index = None, cols: Index | str | Sequence[str] = None
+) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+    if dataset.kind == "sequence" and not (rows is None and cols is None):
+        raise ValueError("rows and cols apply to a matrix or a frame, not to plain records")
+    down, across = select_window(dataset, rows, _column_numbers(dataset, cols))
+    if down.picks is not None:
+        raise ValueError("a table's rows are chosen by a slice without a step")
+    feed = dataset.arrow_batches(down.span, across.span)
+    whole = chain.from_iterable(map(pa.RecordBatchReader.from_stream, feed))
+    batches = (batch if across.picks is None else batch.select(across.picks.tolist()) for batch in whole)
+    # The first batch has no rows.
+    return next(batches).schema, batches
+
+
+def resized(batches: Iterable[pa.RecordBatch], height: int) -> Iterator[pa.RecordBatch]:
+    """The same rows in batches of `height`, but for the last."""
+    held: list[pa.RecordBatch] = []
+    count = 0
+    for batch in batches:
+        while batch.num_rows:
+            held.append(batch[: height - count])
+            batch, count = batch[held[-1].num_rows :], count + held[-1].num_rows
+            if count == height:
+                yield pa.concat_batches(held)
+                held, count = [], 0
+    if held:
+        yield pa.concat_batches(held)

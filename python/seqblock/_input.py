@@ -1,0 +1,67 @@
+"""Opens a path with the keywords that all reading functions share."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias, TypedDict
+
+from . import _native
+
+Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+Paths: TypeAlias = Path | Sequence[Path]
+
+
+class ReadOptions(TypedDict, total=False):
+    """Each does what the command's flag of the same name does. Sizes are in bytes."""
+
+    threads: int | None
+    mtd: Path | None
+    ignore_nnz: bool
+    no_crc: bool
+    skip_damaged: bool
+    like: Path | None
+    split: tuple[int, int] | None
+    timeout: float | None
+    max_header: int | None
+    max_record: int | None
+    max_decompressed: int | None
+    max_json_depth: int | None
+    max_memory: int | None
+
+
+_DEFAULTS: dict[str, object] = {
+    name: False if kind is bool else None for name, kind in ReadOptions.__annotations__.items()
+}
+
+
+def names_of(path: Paths) -> list[str]:
+    if isinstance(path, str | bytes) or not isinstance(path, Sequence):
+        return [os.fsdecode(path)]
+    return [os.fsdecode(one) for one in path]
+
+
+def open_quietly(
+    path: Paths,
+    options: Mapping[str, object],
+    *,
+    encodings: str = "all",
+    single_precision: bool = False,
+    shape: str | None = None,
+) -> _native.Dataset:
+    if unknown := options.keys() - _DEFAULTS.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    given = {name: os.fsdecode(value) if isinstance(value, bytes) else value for name, value in options.items()}
+    return _native.Dataset(
+        names_of(path),
+        _DEFAULTS | given | {"encodings": encodings, "single_precision": single_precision, "shape": shape},
+    )
+
+
+def warn_of_gaps(dataset: _native.Dataset) -> _native.Dataset:
+    """The warnings point at whoever called the public function that calls this."""
+    if dataset.skipped is not None:
+        warnings.warn(f"damage was skipped. {dataset.skipped.rstrip()}", stacklevel=3)
+    if dataset.picked_from is not None:
+        rest = "read as zeros" if dataset.kind == "matrix" else "are left out"
+        warnings.warn(f"this is only a part of {dataset.picked_from!r}: the other parts' blocks {rest}", stacklevel=3)
+    return dataset

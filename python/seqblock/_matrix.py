@@ -1,0 +1,63 @@
+"""A matrix as a NumPy array, a SciPy array, or bands of rows."""
+
+import json
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._arrays import READ_ADVICE, band_height, cast, gather, memory, zeros
+from ._selection import Index, Selection, select
+
+
+def select_window(dataset: _native.Dataset, rows: Index, cols: Index) -> tuple[Selection, Selection]:
+    shape: Callable[[], dict[str, int]] = cache(lambda: json.loads(dataset.shape()))
+    return select(rows, lambda: shape()["rows"], "rows"), select(cols, lambda: shape()["cols"], "columns")
+
+
+def bands(
+    dataset: _native.Dataset, plan: _native.Plan, height: int | None
+) -> Iterator[tuple[int, NDArray[np.float64]]]:
+    """Each band of the plan, with its first row."""
+    rows, cols = plan.size
+    for first, count, cells in dataset.bands(plan, min(height or band_height(cols), max(rows, 1))):
+        yield first, np.asarray(cells).reshape(count, cols)
+
+
+def read_dense(
+    dataset: _native.Dataset, rows: Index, cols: Index, dtype: np.dtype[Any], limit: int | None
+) -> NDArray[Any]:
+    if rows is None and cols is None and dtype == np.float64:
+        return dataset.read_dense(lambda height, width: zeros(height, width, dtype, limit, READ_ADVICE))
+    down, across = select_window(dataset, rows, cols)
+    plan = dataset.plan(down.span, across.span)
+    out = zeros(down.count(plan.size[0]), across.count(plan.size[1]), dtype, limit, READ_ADVICE)
+    gather(bands(dataset, plan, None), down, across, out)
+    return out
+
+
+def read_sparse(dataset: _native.Dataset, rows: Index, cols: Index, dtype: np.dtype[Any], limit: int | None) -> Any:
+    from scipy.sparse import csr_array
+
+    down, across = select_window(dataset, rows, cols)
+    plan = dataset.plan(down.span, across.span)
+    values, columns, starts = map(np.asarray, dataset.compressed_rows(plan, memory(limit)))
+    if max(len(values), *plan.size) < 2**31:
+        columns, starts = columns.astype(np.int32), starts.astype(np.int32)
+    array = csr_array((values, columns, starts), shape=plan.size)
+    array = array if down.picks is None else array[down.picks]
+    array = array if across.picks is None else array[:, across.picks]
+    return csr_array((cast(array.data, dtype), array.indices, array.indptr), shape=array.shape)
+
+
+def row_bands(
+    dataset: _native.Dataset, rows: Index, cols: Index, dtype: np.dtype[Any], height: int | None
+) -> Iterator[NDArray[Any]]:
+    down, across = select_window(dataset, rows, cols)
+    if down.picks is not None:
+        raise ValueError("batches takes rows as a slice without a step")
+    plan = dataset.plan(down.span, across.span)
+    return (cast(band[:, across.within], dtype) for _, band in bands(dataset, plan, height))

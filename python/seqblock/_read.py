@@ -1,0 +1,151 @@
+"""The functions that read."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
+
+from ._errors import exception
+from ._input import Paths, ReadOptions, open_quietly, warn_of_gaps
+
+if TYPE_CHECKING:
+    import pyarrow
+    import scipy.sparse
+    from numpy.typing import DTypeLike, NDArray
+
+    from . import _native
+    from ._selection import Index
+    from ._table import Table
+
+
+def _require_matrix(dataset: _native.Dataset) -> None:
+    """Whatever is neither a matrix nor a frame gets the library's own refusal, which names its classes."""
+    if dataset.kind == "frame":
+        raise exception("WrongFormat", "not a matrix, but a frame; use seqblock.read_frame", dataset.name, None, None)
+
+
+@overload
+def read(
+    path: Paths,
+    *,
+    sparse: Literal[False] = False,
+    rows: Index = None,
+    cols: Index = None,
+    dtype: DTypeLike | None = None,
+    **options: Unpack[ReadOptions],
+) -> NDArray[Any]: ...
+@overload
+def read(
+    path: Paths,
+    *,
+    sparse: Literal[True],
+    rows: Index = None,
+    cols: Index = None,
+    dtype: DTypeLike | None = None,
+    **options: Unpack[ReadOptions],
+) -> scipy.sparse.csr_array: ...
+@overload
+def read(
+    path: Paths,
+    *,
+    sparse: bool,
+    rows: Index = None,
+    cols: Index = None,
+    dtype: DTypeLike | None = None,
+    **options: Unpack[ReadOptions],
+) -> NDArray[Any] | scipy.sparse.csr_array: ...
+def read(
+    path: Paths,
+    *,
+    sparse: bool = False,
+    rows: Index = None,
+    cols: Index = None,
+    dtype: DTypeLike | None = None,
+    **options: Unpack[ReadOptions],
+) -> NDArray[Any] | scipy.sparse.csr_array:
+    """Reads a matrix as a two-dimensional NumPy array, or with `sparse=True` as a SciPy CSR array.
+
+    `rows` and `cols` each take a slice, a `(start, stop)` pair, an integer, or a list of integers or
+    booleans. A `dtype` of floats rounds; one of integers must hold every value exactly.
+    """
+    from . import _arrays, _matrix
+
+    chosen, dataset = _arrays.number_type(dtype), warn_of_gaps(open_quietly(path, options))
+    _require_matrix(dataset)
+    reader = _matrix.read_sparse if sparse else _matrix.read_dense
+    return reader(dataset, rows, cols, chosen, options.get("max_memory"))
+
+
+def read_frame(
+    path: Paths, *, rows: Index = None, cols: Index | str | Sequence[str] = None, **options: Unpack[ReadOptions]
+) -> pyarrow.Table:
+    """Reads a frame as an Arrow table. `cols` also takes names.
+
+    A matrix gives the columns `C1`, `C2` and so on, and plain records give `key` and `value`.
+    """
+    import pyarrow
+
+    from . import _arrays, _frames
+
+    schema, pieces = _frames.open_batches(warn_of_gaps(open_quietly(path, options)), rows, cols)
+    held, room = [], _arrays.memory(options.get("max_memory"))
+    for batch in pieces:
+        held.append(batch)
+        if (room := room - batch.nbytes) < 0:
+            raise MemoryError("the table does not fit in memory; use a window (rows=, cols=) or seqblock.batches")
+    return pyarrow.Table.from_batches(held, schema)
+
+
+def batches(
+    path: Paths,
+    *,
+    size: int | None = None,
+    rows: Index = None,
+    cols: Index | str | Sequence[str] = None,
+    dtype: DTypeLike | None = None,
+    **options: Unpack[ReadOptions],
+) -> Iterator[Any]:
+    """Streams a matrix as NumPy arrays of whole rows, or a frame or plain records as Arrow batches.
+
+    Each has `size` rows but for the last; by default a batch takes some megabytes. A count that
+    disagrees with the `.mtd` can show only at the end.
+    """
+    from . import _arrays, _matrix
+
+    if size is not None and operator.index(size) < 1:
+        raise ValueError("size must be 1 or more")
+    dataset = warn_of_gaps(open_quietly(path, options))
+    if dataset.kind == "matrix":
+        return _matrix.row_bands(dataset, rows, cols, _arrays.number_type(dtype), size)  # type: ignore[arg-type]
+    if dtype is not None:
+        raise ValueError("dtype applies only to a matrix")
+    from . import _frames
+
+    _, pieces = _frames.open_batches(dataset, rows, cols)
+    return pieces if size is None else _frames.resized(pieces, size)
+
+
+def records(path: Paths, **options: Unpack[ReadOptions]) -> Iterator[tuple[Any, Any]]:
+    """Iterates the keys and values of any SequenceFile.
+
+    Hadoop's own classes give `int`, `float`, `bool`, `str`, `bytes` or `None`, and any other class its
+    serialized bytes. The records before a fault come first.
+    """
+    feed = warn_of_gaps(open_quietly(path, options)).records()
+    return (record for some in feed for record in some)
+
+
+def load(
+    path: Paths,
+    *,
+    encodings: Literal["all", "h2o"] = "all",
+    single_precision: bool = False,
+    **options: Unpack[ReadOptions],
+) -> Table:
+    """Loads a matrix as compressed column chunks. Only `single_precision=True` changes any value."""
+    from ._table import Table
+
+    dataset = warn_of_gaps(open_quietly(path, options, encodings=encodings, single_precision=single_precision))
+    _require_matrix(dataset)
+    return Table(*dataset.load(), options.get("max_memory"))

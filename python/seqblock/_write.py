@@ -1,0 +1,129 @@
+"""Writes arrays as matrices, and data frames as frames."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import closing
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _native
+from ._errors import FormatError
+from ._input import Path
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+def _doubles(values: NDArray[Any], allow_rounding: bool) -> NDArray[np.float64]:
+    import numpy as np
+
+    if values.dtype.kind not in "biuf":
+        raise TypeError(f"a matrix holds real numbers, not {values.dtype}")
+    with np.errstate(all="ignore"):
+        doubles: NDArray[np.float64] = np.require(values, np.float64, ["C", "A", "E"])
+        if not allow_rounding and values.dtype.itemsize >= 8 and values.dtype != np.float64:
+            changed = (doubles.astype(values.dtype) != values) & ~np.isnan(doubles)
+            if values.dtype.kind != "f":
+                changed |= doubles >= float(np.iinfo(values.dtype).max + 1)
+            if changed.any():
+                raise ValueError(f"no double holds {values[changed][0]} exactly; allow_rounding=True takes the nearest")
+    return doubles
+
+
+def _write_dense(path: str, data: Any, allow_rounding: bool, options: dict[str, object]) -> None:
+    import numpy as np
+
+    from ._arrays import band_height
+
+    if np.ma.is_masked(data):
+        raise ValueError("a matrix has no mask; fill it first, as with data.filled(numpy.nan)")
+    array = np.asarray(data)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"a matrix has one or two dimensions, not {array.ndim}")
+    array = array[:, None] if array.ndim == 1 else array
+    height = band_height(array.shape[1])
+    with closing(_native.MatrixWriter(path, array.shape, options)) as writer:
+        for top in range(0, len(array), height):
+            writer.put_rows(top, _doubles(array[top : top + height], allow_rounding))
+        writer.finish()
+
+
+def _write_sparse(path: str, data: Any, allow_rounding: bool, options: dict[str, object]) -> None:
+    import numpy as np
+
+    from ._arrays import BAND_CELLS
+
+    rows = (data.reshape(-1, 1) if data.ndim == 1 else data).tocsr()
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    with closing(_native.MatrixWriter(path, rows.shape, options)) as writer:
+        for start in range(0, rows.nnz, BAND_CELLS):
+            some = slice(start, min(start + BAND_CELLS, rows.nnz))
+            down = np.searchsorted(rows.indptr, np.arange(some.start, some.stop), side="right") - 1
+            across = rows.indices[some].astype(np.uint64)
+            writer.put_cells(down.astype(np.uint64), across, _doubles(rows.data[some], allow_rounding))
+        writer.finish()
+
+
+def _write_frame(path: str, data: Any, allow_rounding: bool, options: dict[str, object]) -> None:
+    import tempfile
+
+    import pyarrow as pa
+
+    if _is_pandas_frame(data):
+        data = pa.Table.from_pandas(data, preserve_index=any(name is not None for name in data.index.names))
+    batches = pa.RecordBatchReader.from_stream(data)
+    with tempfile.TemporaryDirectory() as folder:
+        staged = os.path.join(folder, "frame.arrow")
+        with pa.ipc.new_stream(staged, batches.schema) as stream:
+            for batch in batches:
+                stream.write_batch(batch)
+        try:
+            _native.write_frame(staged, path, allow_rounding, options)
+        except FormatError as error:
+            raise ValueError(str(error).removeprefix(f"{staged}: ")) from None
+
+
+def _is_pandas_frame(data: object) -> bool:
+    return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
+
+
+def write(
+    path: Path,
+    data: Any,
+    *,
+    block_size: int = 1000,
+    codec: Literal["none", "zlib", "gzip", "bzip2", "snappy", "lz4", "zstd", "lzo"] = "none",
+    parts: int = 1,
+    classes: Literal["systemds", "systemml"] = "systemds",
+    allow_rounding: bool = False,
+    no_crc: bool = False,
+    force: bool = False,
+    threads: int | None = None,
+) -> None:
+    """Writes a NumPy or SciPy array as a matrix, or a pandas, Polars or Arrow table as a frame.
+
+    One dimension becomes a column. A pandas index is kept only if it has a name. The output appears, with
+    its `.mtd`, only when it is complete, and replaces one that exists only with `force=True`.
+    """
+    options: dict[str, object] = {
+        "block_size": block_size,
+        "codec": codec,
+        "parts": parts,
+        "classes": classes,
+        "no_crc": no_crc,
+        "force": force,
+        "threads": threads,
+    }
+    # A series or a column offers Arrow's interface too, but is no table.
+    is_table = hasattr(data, "__arrow_c_stream__") and (hasattr(data, "columns") or hasattr(data, "schema"))
+    if is_table or _is_pandas_frame(data):
+        writer = _write_frame
+    elif "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
+        writer = _write_sparse
+    else:
+        writer = _write_dense
+    writer(os.fsdecode(path), data, allow_rounding, options)

@@ -1,0 +1,120 @@
+//! Memory that passes between Rust and NumPy or Arrow without a copy.
+
+use std::sync::{Mutex, PoisonError};
+
+use pyo3::buffer::{Element, PyBuffer};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyDict};
+use seqblock::convert::ArrowStream;
+
+/// A vector that `numpy.asarray` takes over.
+#[pyclass(frozen)]
+pub struct Numbers {
+    address: usize,
+    len: usize,
+    type_code: &'static str,
+    _owner: Box<dyn Send + Sync>,
+}
+
+impl Numbers {
+    fn new<T: Send + Sync + 'static>(mut values: Vec<T>, type_code: &'static str) -> Self {
+        values.shrink_to_fit();
+        Self {
+            address: values.as_mut_ptr().expose_provenance(),
+            len: values.len(),
+            type_code,
+            _owner: Box::new(values),
+        }
+    }
+
+    pub fn doubles(values: Vec<f64>) -> Self {
+        Self::new(values, "<f8")
+    }
+
+    /// Rows and columns, which never pass `i64::MAX`.
+    pub fn indices(values: Vec<u64>) -> Self {
+        Self::new(values, "<i8")
+    }
+}
+
+#[pymethods]
+impl Numbers {
+    #[getter]
+    fn __array_interface__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let interface = PyDict::new(py);
+        interface.set_item("version", 3)?;
+        interface.set_item("shape", (self.len,))?;
+        interface.set_item("typestr", self.type_code)?;
+        interface.set_item("data", (self.address, false))?;
+        Ok(interface)
+    }
+}
+
+/// An array of the caller's, in C order.
+pub struct Lent<T: Element>(PyBuffer<T>);
+
+impl<T: Element> Lent<T> {
+    pub fn new(array: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let buffer = PyBuffer::get(array)?;
+        if buffer.is_c_contiguous() { Ok(Self(buffer)) } else { Err(PyValueError::new_err("the array has gaps")) }
+    }
+
+    pub fn values(&self) -> &[T] {
+        match self.0.item_count() {
+            0 => &[],
+            // SAFETY: pyo3 checked the type and the alignment, the items are contiguous, and the buffer
+            // keeps them in place. As with NumPy's own functions, a caller must not write to them meanwhile.
+            len => unsafe { std::slice::from_raw_parts(self.0.buf_ptr().cast(), len) },
+        }
+    }
+}
+
+/// A fresh array to fill, which no Python code uses until that is done.
+pub struct Blank(Lent<f64>);
+
+impl Blank {
+    pub fn new(array: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let lent = Lent::new(array)?;
+        if lent.0.readonly() { Err(PyValueError::new_err("the array is read-only")) } else { Ok(Self(lent)) }
+    }
+}
+
+impl AsMut<[f64]> for Blank {
+    fn as_mut(&mut self) -> &mut [f64] {
+        match self.0.0.item_count() {
+            0 => &mut [],
+            // SAFETY: as in `Lent::values`; the array is writable, and nothing else refers to its items.
+            len => unsafe { std::slice::from_raw_parts_mut(self.0.0.buf_ptr().cast(), len) },
+        }
+    }
+}
+
+/// One record batch, which Arrow's PyCapsule interface takes over.
+#[pyclass(frozen)]
+pub struct Batch(Mutex<Option<ArrowStream>>);
+
+impl From<ArrowStream> for Batch {
+    fn from(stream: ArrowStream) -> Self {
+        Self(Mutex::new(Some(stream)))
+    }
+}
+
+#[pymethods]
+impl Batch {
+    #[pyo3(signature = (requested_schema = None))]
+    fn __arrow_c_stream__<'py>(
+        &self,
+        py: Python<'py>,
+        requested_schema: Option<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyCapsule>> {
+        // The interface lets a producer pass over the request.
+        drop(requested_schema);
+        let stream = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+        PyCapsule::new_with_value(
+            py,
+            stream.ok_or_else(|| PyValueError::new_err("the batch was taken"))?,
+            c"arrow_array_stream",
+        )
+    }
+}

@@ -1,0 +1,158 @@
+//! An open input, and the reads that it allows.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use seqblock::convert::Window;
+use seqblock::{Error, ErrorKind, Phase};
+
+use crate::arrays::{Batch, Blank, Numbers};
+use crate::failure::Outcome;
+use crate::feed::{self, Feed, Stop};
+use crate::options::Reading;
+use crate::records;
+use crate::rows::{self, Plan};
+use crate::table::{Reports, Table};
+
+type Input = seqblock::Dataset<'static>;
+/// A start, and an end unless that is the data's own.
+type Span = (u64, Option<u64>);
+
+#[pyclass(frozen)]
+pub struct Dataset {
+    input: Arc<Input>,
+    stop: Stop,
+}
+
+fn window(rows: Span, cols: Span) -> Window {
+    let bounds = |(start, end): Span| {
+        (std::ops::Bound::Included(start), end.map_or(std::ops::Bound::Unbounded, std::ops::Bound::Excluded))
+    };
+    Window::all().rows(bounds(rows)).cols(bounds(cols))
+}
+
+impl Dataset {
+    fn run<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        job: impl FnOnce(&Input) -> Outcome<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let input = self.input.clone();
+        feed::run(py, &self.stop, move || job(&input))
+    }
+
+    fn feed<T: for<'py> IntoPyObject<'py> + Send + 'static>(
+        &self,
+        job: impl FnOnce(&Input, &(dyn Fn(T) -> seqblock::Result<()> + Sync)) -> seqblock::Result<()> + Send + 'static,
+    ) -> PyResult<Feed> {
+        let input = self.input.clone();
+        Feed::start(&self.stop, move |give| Ok(job(&input, give)?))
+    }
+}
+
+#[pymethods]
+impl Dataset {
+    #[new]
+    fn new(py: Python<'_>, paths: Vec<PathBuf>, reading: Reading) -> Outcome<Self> {
+        let stop = Stop::default();
+        let options = stop.watched_by(reading.options()?);
+        Ok(Self { input: feed::run(py, &stop, move || Ok(options.open_all(&paths)?))?.into(), stop })
+    }
+
+    #[getter]
+    fn kind(&self) -> &'static str {
+        self.input.kind().name()
+    }
+
+    #[getter]
+    fn name(&self) -> OsString {
+        self.input.name().into()
+    }
+
+    #[getter]
+    fn picked_from(&self) -> Option<OsString> {
+        self.input.picked_from().map(Into::into)
+    }
+
+    #[getter]
+    fn skipped(&self) -> Option<String> {
+        self.input.skipped().map(ToString::to_string)
+    }
+
+    /// As JSON.
+    fn shape(&self, py: Python<'_>) -> PyResult<String> {
+        self.run(py, |input| Ok(serde_json::to_string(&input.shape()?)?))
+    }
+
+    /// As `seqblock info --json` prints it.
+    fn info(&self, py: Python<'_>) -> PyResult<String> {
+        self.run(py, |input| Ok(serde_json::to_string(&input.info(false)?)?))
+    }
+
+    /// The file and the start of each split.
+    fn splits(&self, py: Python<'_>, split_bytes: u64) -> PyResult<Vec<(OsString, u64)>> {
+        self.run(py, move |input| {
+            Ok(input.splits(split_bytes)?.iter().map(|(file, split)| (file.into(), split.start())).collect())
+        })
+    }
+
+    /// Fills the array that `zeros(rows, cols)` returns.
+    fn read_dense(&self, py: Python<'_>, zeros: Py<PyAny>) -> PyResult<Py<PyAny>> {
+        self.run(py, move |input| {
+            let mut made = None;
+            let filled = input.read_dense(|shape| {
+                let blank = Python::try_attach(|py| {
+                    let array = zeros.call1(py, (shape.rows, shape.cols));
+                    let blank = array.as_ref().ok().and_then(|array| Blank::new(array.bind(py)).ok());
+                    made = Some(array);
+                    blank
+                });
+                blank.flatten().ok_or_else(|| Error::new(ErrorKind::Cancelled, "there is no array to fill"))
+            });
+            let array = made.transpose()?;
+            Ok(filled.map(|_| array.expect("an array was filled"))?)
+        })
+    }
+
+    fn plan(&self, py: Python<'_>, rows: Span, cols: Span) -> PyResult<Plan> {
+        self.run(py, move |input| Ok(Plan(input.plan_rows(&window(rows, cols))?.into())))
+    }
+
+    fn bands(&self, plan: &Plan, height: u64) -> PyResult<Feed> {
+        let plan = plan.0.clone();
+        self.feed(move |input, give| rows::give_bands(input, &plan, height, give))
+    }
+
+    fn cells(&self, plan: &Plan) -> PyResult<Feed> {
+        let plan = plan.0.clone();
+        self.feed(move |input, give| rows::give_cells(input, &plan, give))
+    }
+
+    fn compressed_rows(&self, py: Python<'_>, plan: &Plan, most_bytes: usize) -> PyResult<[Numbers; 3]> {
+        let plan = plan.0.clone();
+        self.run(py, move |input| Ok(rows::compress(input, &plan, most_bytes)?))
+    }
+
+    fn arrow_batches(&self, rows: Span, cols: Span) -> PyResult<Feed> {
+        self.feed(move |input, give| {
+            input.for_each_arrow_batch(&window(rows, cols), |stream| give(Batch::from(stream)))
+        })
+    }
+
+    fn records(&self) -> PyResult<Feed> {
+        self.feed(records::give_records)
+    }
+
+    fn load(&self, py: Python<'_>) -> PyResult<(Table, Reports)> {
+        self.run(py, |input| {
+            let (table, profile) = input.load_profiled()?;
+            Ok((Table(table), Reports::of(&profile)?))
+        })
+    }
+
+    fn profile(&self, py: Python<'_>) -> PyResult<Reports> {
+        self.run(py, |input| Reports::of(&input.profile(Phase::Compress)?))
+    }
+}

@@ -1,0 +1,106 @@
+//! The keyword arguments of reading and writing, which have the names of the command's flags.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use seqblock::chunk::{ChunkOptions, Encodings};
+use seqblock::matrix::Package;
+use seqblock::sequence::{Compression, Split};
+use seqblock::write::WriteOptions;
+use seqblock::{Codec, Limits, ReadOptions};
+
+use crate::failure::Outcome;
+
+/// Applies a setting if it was given.
+fn with<O, T>(options: O, value: Option<T>, set: impl FnOnce(O, T) -> O) -> O {
+    match value {
+        Some(value) => set(options, value),
+        None => options,
+    }
+}
+
+fn one_of<T: Copy>(keyword: &str, given: &str, choices: &[(&str, T)]) -> PyResult<T> {
+    choices.iter().find(|(name, _)| *name == given).map(|&(_, choice)| choice).ok_or_else(|| {
+        let names = Vec::from_iter(choices.iter().map(|(name, _)| name));
+        PyValueError::new_err(format!("{keyword} must be one of {names:?}, not {given:?}"))
+    })
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Reading {
+    threads: Option<usize>,
+    mtd: Option<PathBuf>,
+    ignore_nnz: bool,
+    no_crc: bool,
+    skip_damaged: bool,
+    like: Option<PathBuf>,
+    split: Option<(u64, u64)>,
+    timeout: Option<f64>,
+    max_header: Option<usize>,
+    max_record: Option<usize>,
+    max_decompressed: Option<usize>,
+    max_json_depth: Option<usize>,
+    max_memory: Option<usize>,
+    encodings: Option<String>,
+    single_precision: bool,
+    /// As `Dataset::shape` serializes it.
+    shape: Option<String>,
+}
+
+impl Reading {
+    /// Files are never mapped, since one that is truncated meanwhile would end the interpreter.
+    pub fn options(self) -> Outcome<ReadOptions> {
+        let mut limits = with(Limits::new(), self.max_header, Limits::max_header_bytes);
+        limits = with(limits, self.max_record, Limits::max_record_bytes);
+        limits = with(limits, self.max_decompressed, Limits::max_decompressed_bytes);
+        limits = with(limits, self.max_json_depth, Limits::max_json_depth);
+        limits = with(limits, self.max_memory, Limits::max_memory_bytes);
+        let menus = [("all", Encodings::All), ("h2o", Encodings::H2o)];
+        let encodings = one_of("encodings", self.encodings.as_deref().unwrap_or("all"), &menus)?;
+        let timeout = self.timeout.map(Duration::try_from_secs_f64).transpose();
+        let timeout = timeout.map_err(|_| PyValueError::new_err("timeout must be a number of seconds"))?;
+        let mut options = ReadOptions::new()
+            .limits(limits)
+            .chunks(ChunkOptions::new().encodings(encodings).single_precision(self.single_precision))
+            .ignore_nnz(self.ignore_nnz)
+            .checksums(!self.no_crc)
+            .skip_damaged(self.skip_damaged);
+        options = with(options, self.threads, ReadOptions::threads);
+        options = with(options, self.mtd, ReadOptions::mtd);
+        options = with(options, self.like, ReadOptions::header_like);
+        options = with(options, self.split.map(|(start, length)| Split::new(start, length)), ReadOptions::split);
+        options = with(options, timeout, ReadOptions::timeout);
+        Ok(with(options, self.shape.as_deref().map(serde_json::from_str).transpose()?, ReadOptions::shape))
+    }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Writing {
+    block_size: u64,
+    codec: String,
+    parts: usize,
+    classes: String,
+    no_crc: bool,
+    force: bool,
+    threads: Option<usize>,
+}
+
+impl Writing {
+    pub fn options(&self) -> PyResult<WriteOptions> {
+        let codecs = Codec::ALL.iter().map(|&codec| (codec.name(), Compression::Record(codec)));
+        let codecs = Vec::from_iter([("none", Compression::None)].into_iter().chain(codecs));
+        let packages = [("systemds", Package::SystemDs), ("systemml", Package::SystemMl)];
+        Ok(WriteOptions::new()
+            .block_size(self.block_size)
+            .compression(one_of("codec", &self.codec, &codecs)?)
+            .parts(self.parts)
+            .package(one_of("classes", &self.classes, &packages)?)
+            .checksums(!self.no_crc)
+            .replace(self.force)
+            .threads(self.threads.unwrap_or(0)))
+    }
+}

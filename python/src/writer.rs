@@ -1,0 +1,86 @@
+//! Writes matrices and frames.
+
+use std::path::PathBuf;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use seqblock::convert::{Format, Window};
+use seqblock::import::ImportOptions;
+use seqblock::{Kind, ReadOptions};
+
+use crate::arrays::Lent;
+use crate::failure::Outcome;
+use crate::feed::{self, Stop};
+use crate::options::Writing;
+
+/// It takes a band of rows at a time, so that Python sees Ctrl-C in between.
+#[pyclass]
+pub struct MatrixWriter {
+    open: std::sync::Mutex<Option<seqblock::write::MatrixWriter>>,
+    shape: (u64, u64),
+}
+
+impl MatrixWriter {
+    fn slot(&mut self) -> &mut Option<seqblock::write::MatrixWriter> {
+        self.open.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+}
+
+fn closed() -> PyErr {
+    PyValueError::new_err("the writer is closed")
+}
+
+#[pymethods]
+impl MatrixWriter {
+    #[new]
+    fn new(path: PathBuf, shape: (u64, u64), writing: Writing) -> Outcome<Self> {
+        let mut writer = seqblock::write::MatrixWriter::create(path, shape.1, &writing.options()?)?;
+        writer.expect_rows(shape.0);
+        Ok(Self { open: Some(writer).into(), shape })
+    }
+
+    fn put_rows(&mut self, top: u64, band: &Bound<'_, PyAny>) -> Outcome<()> {
+        let (py, band, width) = (band.py(), Lent::new(band)?, self.shape.1.max(1) as usize);
+        let writer = self.slot().as_mut().ok_or_else(closed)?;
+        Ok(py.detach(|| {
+            (top..).zip(band.values().chunks(width)).try_for_each(|(row, values)| writer.put(row, 0, values))
+        })?)
+    }
+
+    fn put_cells(
+        &mut self,
+        rows: &Bound<'_, PyAny>,
+        cols: &Bound<'_, PyAny>,
+        values: &Bound<'_, PyAny>,
+    ) -> Outcome<()> {
+        let (py, rows, cols, values) = (rows.py(), Lent::new(rows)?, Lent::new(cols)?, Lent::new(values)?);
+        let writer = self.slot().as_mut().ok_or_else(closed)?;
+        let mut cells = rows.values().iter().zip(cols.values()).zip(values.values());
+        Ok(py.detach(|| cells.try_for_each(|((&row, &col), &value)| writer.put(row, col, &[value])))?)
+    }
+
+    fn finish(&mut self, py: Python<'_>) -> Outcome<()> {
+        let (writer, rows) = (self.slot().take().ok_or_else(closed)?, self.shape.0);
+        Ok(py.detach(|| writer.finish(rows).map(drop))?)
+    }
+
+    /// Removes what was written, unless it was finished.
+    fn close(&mut self) {
+        *self.slot() = None;
+    }
+}
+
+/// Writes the table in the Arrow file `table` as a frame.
+#[pyfunction]
+pub fn write_frame(
+    py: Python<'_>,
+    table: PathBuf,
+    path: PathBuf,
+    allow_rounding: bool,
+    writing: Writing,
+) -> PyResult<()> {
+    let (stop, options) = (Stop::default(), writing.options()?);
+    let import = ImportOptions::new(Format::Arrow).kind(Kind::Frame).allow_rounding(allow_rounding);
+    let import = import.read_options(stop.watched_by(ReadOptions::new()));
+    feed::run(py, &stop, move || Ok(import.open(table)?.write(path, &Window::all(), &options).map(drop)?))
+}

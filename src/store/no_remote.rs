@@ -1,0 +1,48 @@
+//! What stands in for the remote stores in a build without them.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use super::Url;
+use crate::buffer::Buffer;
+use crate::error::{Result, error};
+
+pub(super) struct Session;
+
+fn refuse<T>() -> Result<T> {
+    Err(error!(Unsupported, "reading from HDFS and S3 needs the Cargo feature `remote`"))
+}
+
+impl Session {
+    pub(super) fn new(_timeout: Duration, _read_ahead: usize) -> Self {
+        Self
+    }
+
+    pub(super) fn open(&self, _: &Url) -> Result<RangedReader> {
+        refuse()
+    }
+
+    pub(super) fn size(&self, _: &Url) -> Result<Option<u64>> {
+        refuse()
+    }
+
+    pub(super) fn children(&self, _: &Url) -> Result<Vec<Url>> {
+        refuse()
+    }
+}
+
+pub(crate) enum RangedReader {}
+
+impl RangedReader {
+    pub(crate) fn size(&self) -> u64 {
+        match *self {}
+    }
+
+    pub(crate) fn duplicate(&self) -> Self {
+        match *self {}
+    }
+
+    pub(crate) fn read(&mut self, _bytes: Range<u64>, _horizon: u64, _into: &mut Buffer) -> Result<()> {
+        match *self {}
+    }
+}

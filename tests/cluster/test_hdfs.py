@@ -1,0 +1,54 @@
+"""Reading from a real NameNode and DataNode."""
+
+import pytest
+import remote
+import seqblock
+from corpus import assert_is_matrix
+
+
+def test_the_corpus(hdfs):
+    remote.check_corpus(f"{hdfs.url}/corpus")
+
+
+def test_paths_and_commands(hdfs, tmp_path):
+    remote.check_paths(f"{hdfs.url}/corpus", tmp_path)
+
+
+def test_a_file_of_many_blocks_and_its_replacement(hdfs, tmp_path):
+    seqblock.write(tmp_path / "large", remote.LARGE, no_crc=True)
+    hdfs.shell("-put", tmp_path / "large", tmp_path / "large.mtd", "/")
+    remote.check_large(f"{hdfs.url}/large")
+    remote.check_a_change_is_an_error(f"{hdfs.url}/large", lambda: hdfs.shell("-put", "-f", tmp_path / "large", "/"))
+
+
+def test_the_configuration_names_the_default_and_a_pair_of_namenodes(hdfs, closed_port, tmp_path, monkeypatch):
+    settings = {
+        "fs.defaultFS": "hdfs://pair",
+        "dfs.ha.namenodes.pair": "down,up",
+        "dfs.namenode.rpc-address.pair.down": f"127.0.0.1:{closed_port}",
+        "dfs.namenode.rpc-address.pair.up": f"127.0.0.1:{hdfs.port}",
+    }
+    hdfs.configure(tmp_path, settings)
+    monkeypatch.setenv("HADOOP_CONF_DIR", str(tmp_path))
+    for url in ("hdfs:///corpus/digits", "hdfs://pair/corpus/digits"):
+        assert_is_matrix(seqblock.read(url), "digits")
+
+
+def test_a_refusal_is_a_permission_error(hdfs, monkeypatch):
+    hdfs.shell("-chmod", 700, "/corpus/unsupported")
+    monkeypatch.setenv("HADOOP_USER_NAME", "guest")
+    with pytest.raises(PermissionError, match="user=guest"):
+        seqblock.read(f"{hdfs.url}/corpus/unsupported/tensor")
+
+
+def test_a_namenode_that_is_down_or_silent_is_an_error(closed_port, silent_port):
+    for port in (closed_port, silent_port):
+        with pytest.raises(TimeoutError, match=f"hdfs://127.0.0.1:{port}/X.*1s.*timeout="):
+            seqblock.read(f"hdfs://127.0.0.1:{port}/X", timeout=1)
+
+
+def test_at_last_a_datanode_that_is_down_is_an_error(hdfs):
+    hdfs.datanode.terminate()
+    hdfs.datanode.wait(60)
+    with pytest.raises(OSError, match="digits"):
+        seqblock.read(f"{hdfs.url}/corpus/digits", timeout=2)

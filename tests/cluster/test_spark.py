@@ -1,0 +1,98 @@
+"""The data source and the profile, on executors that are processes of their own."""
+
+import os
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import seqblock
+from corpus import DATA, MANIFEST, assert_is_matrix
+from pyspark.sql import SparkSession
+
+SETTINGS = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.memory": "1g",
+    "spark.executor.memory": "1g",
+    "spark.ui.enabled": "false",
+    "spark.master.rest.enabled": "false",
+    "spark.cores.max": "2",
+    "spark.scheduler.minRegisteredResourcesRatio": "1.0",
+    "spark.sql.shuffle.partitions": "2",
+}
+
+
+@pytest.fixture(scope="module")
+def spark():
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    session = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=SETTINGS).getOrCreate()
+    seqblock.spark.register(session)
+    yield session
+    session.stop()
+
+
+def load(spark, path, pieces=1, **options):
+    """In splits of which the largest part has `pieces`."""
+    files = list((DATA / path).iterdir()) if (DATA / path).is_dir() else [DATA / path]
+    size = max(file.stat().st_size for file in files) // pieces + 1
+    return spark.read.format("seqblock").options(split_size=size, **options).load(str(DATA / path))
+
+
+@pytest.mark.parametrize(
+    ("path", "pieces"),
+    [
+        ("digits", 1),
+        ("matrix/dense", 5000),
+        ("matrix/shuffled", 4),
+        ("matrix/empty-margins", 3),
+        ("matrix/no-mtd-parts", 2),
+        ("matrix/zstd-block", 3),
+    ],
+)
+def test_rows_are_those_of_the_matrix(spark, path, pieces):
+    table = load(spark, path, pieces).toArrow().sort_by("row")
+    assert table["row"].to_pylist() == list(range(MANIFEST[path]["rows"]))
+    assert_is_matrix(np.stack(table["values"].to_numpy()), path)
+
+
+@pytest.mark.parametrize(
+    ("path", "pieces"), [("matrix/shuffled", 7), ("matrix/no-mtd-parts", 3), ("matrix/systemml-cells", 3)]
+)
+def test_cells_are_the_non_zeros(spark, path, pieces):
+    table, entry = load(spark, path, pieces, layout="cells").toArrow(), MANIFEST[path]
+    array = np.zeros((entry["rows"], entry["cols"]))
+    array[table["row"].to_numpy(), table["col"].to_numpy()] = table["value"].to_numpy()
+    assert table.num_rows == entry["nnz"]
+    assert_is_matrix(array, path)
+
+
+@pytest.mark.parametrize("path", ["frame/all-types-nulls", "frame/dictionary-sidecar", "seq/appended-block.seq"])
+def test_frames_and_records_are_those_of_one_machine(spark, path):
+    found, wanted = load(spark, path, 5).toArrow(), seqblock.read_frame(DATA / path)
+    assert sorted(map(str, found.to_pylist())) == sorted(map(str, wanted.to_pylist()))
+
+
+def test_one_file_spreads_over_the_executors(spark, tmp_path):
+    array = np.random.default_rng(1).integers(100, size=(2400, 500)).astype("f8")
+    seqblock.write(tmp_path / "X", array, block_size=200)
+    rows = load(spark, tmp_path / "X", 6).selectExpr("spark_partition_id() AS piece", "values[499] AS last")
+    sums = rows.groupBy("piece").sum("last").collect()
+    assert len(sums) == 6 and sum(row[1] for row in sums) == array[:, -1].sum()
+
+    report, table = seqblock.spark.profile(spark, tmp_path / "X", split_size=700_000), seqblock.load(tmp_path / "X")
+    assert [report[key] for key in ("records", "nnz", "rows", "cols")] == [36, np.count_nonzero(array), 2400, 500]
+    assert report["phases"]["deserialize"]["bytes"] == table.profile["phases"]["deserialize"]["bytes"]
+    assert [report["chunks"][key] for key in ("types", "bytes")] == [table.summary["types"], table.summary["bytes"]]
+    assert sorted(report["executors"]) == ["0", "1"]
+    assert sum(executor["bytes"] for executor in report["executors"].values()) == table.summary["bytes"]
+    assert "bytes of chunks" in str(report)
+
+
+def test_mistakes_and_faults_reach_the_driver(spark, tmp_path):
+    with pytest.raises(Exception, match="rows or cells"):
+        load(spark, "digits", layout="columns")
+    seqblock.write(tmp_path / "F", pa.table({"a": range(3000)}))
+    os.truncate(tmp_path / "F", 9000)
+    with pytest.raises(Exception, match="F: at offset"):
+        load(spark, tmp_path / "F").collect()

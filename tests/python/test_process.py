@@ -1,0 +1,119 @@
+"""How the package behaves within its interpreter."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import sysconfig
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+import seqblock
+from corpus import DATA, ROOT, assert_is_matrix
+
+COMMAND = Path(sysconfig.get_path("scripts")) / "seqblock"
+
+
+def python(code, *arguments):
+    return subprocess.run(
+        [sys.executable, "-c", code, *arguments], capture_output=True, text=True, timeout=120, check=True
+    ).stdout
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import sys, seqblock; list(seqblock.records(sys.argv[1])); print(*sys.modules)"
+    loaded = set(python(code, DATA / "seq/lines.seq").split())
+    assert "seqblock._native" in loaded and not loaded & {"numpy", "scipy", "pyarrow", "pandas", "pyspark"}
+
+
+def test_other_threads_run_during_a_read(tmp_path):
+    """The read can end only if another Python thread feeds it."""
+    os.mkfifo(tmp_path / "pipe")
+    feeder = threading.Timer(0.1, (tmp_path / "pipe").write_bytes, [(DATA / "matrix/no-mtd").read_bytes()])
+    feeder.start()
+    assert_is_matrix(seqblock.read(tmp_path / "pipe"), "matrix/no-mtd")
+    feeder.join()
+
+
+@pytest.mark.parametrize("call", ["read(path)", "load(path)", "read_frame(path)", "read(path, sparse=True)"])
+@pytest.mark.parametrize("is_stuck", [False, True])
+def test_ctrl_c_stops_a_read_that_would_never_end(call, is_stuck, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    whole = (DATA / "matrix/dense").read_bytes()
+    records = whole[whole.index(b"MatrixBlock") + len("MatrixBlock") + 22 :]
+    code = f"import sys, seqblock\npath = sys.argv[1]\ntry: seqblock.{call}\nexcept KeyboardInterrupt: print('stopped')"
+    with subprocess.Popen([sys.executable, "-c", code, tmp_path / "pipe"], stdout=subprocess.PIPE, text=True) as child:
+        with contextlib.suppress(BrokenPipeError), open(tmp_path / "pipe", "wb", buffering=0) as pipe:
+            # More than the pipe holds, so the read has begun.
+            pipe.write(whole + records * 50)
+            child.send_signal(signal.SIGINT)
+            pipe.writelines([records] * (0 if is_stuck else 100_000))
+            child.wait(60)
+        assert (child.communicate(timeout=60)[0], child.returncode) == ("stopped\n", 0)
+
+
+def test_an_interrupted_write_leaves_nothing(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(seqblock._write, "_doubles", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        seqblock.write(tmp_path / "X", np.ones((2, 2)))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_file_that_is_truncated_during_a_read_is_an_exception(tmp_path):
+    seqblock.write(tmp_path / "X", np.ones((40_000, 100)), no_crc=True)
+    bands = seqblock.batches(tmp_path / "X", size=100, threads=2)
+    next(bands)
+    os.truncate(tmp_path / "X", 1000)
+    with pytest.raises(seqblock.FormatError) as caught:
+        list(bands)
+    assert caught.value.file == str(tmp_path / "X")
+
+
+def test_no_damage_ends_the_interpreter(tmp_path):
+    random, refused = np.random.default_rng(1), 0
+    for name, read in [
+        ("matrix/every-type", seqblock.read),
+        ("matrix/dml-lz4", seqblock.load),
+        ("frame/all-types", seqblock.read_frame),
+    ]:
+        whole = np.fromfile(DATA / name, "u1")
+        for _ in range(150):
+            damaged = whole.copy()
+            damaged[random.integers(len(whole), size=3)] = random.integers(256, size=3)
+            damaged.tofile(tmp_path / "X")
+            try:
+                read(tmp_path / "X", max_memory=100 << 20)
+            except (seqblock.FormatError, MemoryError):
+                refused += 1
+    assert refused > 100
+
+
+def test_an_iterator_that_is_left_unfinished_does_not_hold_up_the_exit():
+    assert (
+        python(
+            "import sys, seqblock; bands = seqblock.batches(sys.argv[1], size=1); print(len(next(bands)))",
+            DATA / "digits",
+        )
+        == "1\n"
+    )
+
+
+def test_the_wheel_carries_the_command():
+    def run(*words):
+        return subprocess.run([COMMAND, *words], capture_output=True, text=True, timeout=60, check=False)
+
+    assert run("cat", DATA / "seq/text-text.seq").stdout == (DATA / "seq/text-text.txt").read_text()
+    assert run("--version").stdout == f"seqblock {seqblock.__version__}\n"
+    assert [run("verify", DATA / "manifest.json").returncode, run("nonsense").returncode] == [1, 2]
+
+
+def test_the_manuals_example_runs(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    exec((ROOT / "docs/python.md").read_text().split("```python")[1].split("```")[0])  # noqa: S102
+    assert "(500, 65)" in capsys.readouterr().out

@@ -1,6 +1,7 @@
 """Makes NumPy arrays that fit in memory, and casts values without changing them unasked."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -17,24 +18,39 @@ READ_ADVICE = "use sparse=True, a window (rows=, cols=), seqblock.batches, or se
 
 
 def memory(limit: int | None) -> int:
-    """The caller's limit, or else the machine's or the container's memory."""
+    """The caller's limit, or else what the machine has free and its container allows."""
     if limit is not None:
         return limit
     most = sys.maxsize
     with suppress(AttributeError, ValueError, OSError):
         most = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError):
+        free = re.findall(r"(?:MemAvailable|SwapFree): +(\d+) kB", Path("/proc/meminfo").read_text())
+        most = 1024 * sum(map(int, free)) if len(free) == 2 else most
     with suppress(ValueError, OSError):
         most = min(most, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return most
 
 
+def require_room(rows: int, cols: int, itemsize: int, limit: int | None, advice: str) -> None:
+    """A system may promise memory that it lacks, and end the process when that is used."""
+    needed = rows * cols * itemsize
+    # Asking the system takes longer than making a small array.
+    if (limit is not None or needed > 8 * BAND_CELLS) and needed > memory(limit):
+        raise _too_large(rows, cols, itemsize, advice)
+
+
+def _too_large(rows: int, cols: int, itemsize: int, advice: str) -> MemoryError:
+    size = f"{rows * cols * itemsize / 1e6:,.1f} MB"
+    return MemoryError(f"{rows:,} x {cols:,} values need {size}, which is too much; {advice}")
+
+
 def zeros(rows: int, cols: int, dtype: np.dtype[Any], limit: int | None, advice: str) -> NDArray[Any]:
-    """Checks first, since a system may promise memory that it lacks, and end the process when it is used."""
-    needed = rows * cols * dtype.itemsize
-    if needed <= memory(limit):
-        with suppress(MemoryError):
-            return np.zeros((rows, cols), dtype)
-    raise MemoryError(f"{rows:,} x {cols:,} values of {dtype} need {needed / 1e6:,.1f} MB, which is too much; {advice}")
+    require_room(rows, cols, dtype.itemsize, limit, advice)
+    try:
+        return np.zeros((rows, cols), dtype)
+    except MemoryError:
+        raise _too_large(rows, cols, dtype.itemsize, advice) from None
 
 
 def number_type(dtype: DTypeLike | None) -> np.dtype[Any]:

@@ -35,7 +35,7 @@ _DEFAULTS: dict[str, object] = {
 
 
 def names_of(path: Paths) -> list[str]:
-    if isinstance(path, str | bytes) or not isinstance(path, Sequence):
+    if isinstance(path, str | bytes | os.PathLike):
         return [os.fsdecode(path)]
     return [os.fsdecode(one) for one in path]
 

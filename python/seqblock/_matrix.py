@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arrays import READ_ADVICE, band_height, cast, gather, memory, zeros
+from ._arrays import READ_ADVICE, band_height, cast, gather, memory, require_room, zeros
 from ._selection import Index, Selection, select
 
 
@@ -23,7 +23,9 @@ def bands(
 ) -> Iterator[tuple[int, NDArray[np.float64]]]:
     """Each band of the plan, with its first row."""
     rows, cols = plan.size
-    for first, count, cells in dataset.bands(plan, min(height or band_height(cols), max(rows, 1))):
+    height = min(height or band_height(cols), max(rows, 1))
+    require_room(height, cols, 8, None, "take fewer rows or columns at a time, or use sparse=True or seqblock.load")
+    for first, count, cells in dataset.bands(plan, height):
         yield first, np.asarray(cells).reshape(count, cols)
 
 

@@ -89,7 +89,8 @@ def read_frame(
     from . import _arrays, _frames
 
     schema, pieces = _frames.open_batches(warn_of_gaps(open_quietly(path, options)), rows, cols)
-    held, room = [], _arrays.memory(options.get("max_memory"))
+    # The size shows only as the rows arrive, so some of the free memory is left for all else.
+    held, room = [], options.get("max_memory") or _arrays.memory(None) * 3 // 4
     for batch in pieces:
         held.append(batch)
         if (room := room - batch.nbytes) < 0:

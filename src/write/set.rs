@@ -75,6 +75,7 @@ impl SetWriter {
             "there can be 1 to {MOST_PARTS} parts, not {}",
             options.parts
         );
+        super::unfinished::refuse_url(target)?;
         ensure!(target.file_name().is_some(), InvalidArgument, "the output {target:?} needs a name");
         let target: PathBuf = target.components().collect();
         check_target(&target, options)?;

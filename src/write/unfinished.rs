@@ -24,17 +24,20 @@ fn remove(folder: &Path) {
     let _ = (0..3).find(|_| fs::remove_dir_all(folder).is_ok());
 }
 
+pub(super) fn refuse_url(target: &Path) -> Result<()> {
+    if is_url(target) {
+        return Err(error!(Unsupported, "remote files are only read; write a local one, and upload it").in_file(target));
+    }
+    Ok(())
+}
+
 /// A folder in which an output is prepared. It goes away, with what is left in it, when dropped.
 pub(crate) struct Unfinished(PathBuf);
 
 impl Unfinished {
     /// Makes the folder beside `target`, and so on the same disk.
     pub(crate) fn beside(target: &Path) -> Result<Self> {
-        if is_url(target) {
-            return Err(
-                error!(Unsupported, "remote files are only read; write a local one, and upload it").in_file(target)
-            );
-        }
+        refuse_url(target)?;
         let mut folders = lock(&FOLDERS);
         ensure!(folders.is_some(), Cancelled, "the output was discarded");
         // Hadoop and SystemDS both skip names that start with an underscore.

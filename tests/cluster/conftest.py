@@ -15,7 +15,7 @@ import pytest
 from corpus import DATA, ROOT
 
 HOST = "127.0.0.1"
-LIFETIME = ["timeout", "900"]
+LIFETIME = ["timeout", "--kill-after=5", "900"]
 SECRET = "a-secret-that-must-not-show"
 
 

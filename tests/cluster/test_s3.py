@@ -15,6 +15,7 @@ import pytest
 import remote
 import seqblock
 from corpus import DATA, assert_is_matrix
+from seqblock.spark import Source
 
 
 class Relay(BaseHTTPRequestHandler):
@@ -114,6 +115,16 @@ def test_only_what_is_needed_is_fetched(proxy, large):
     assert proxy.sent < 10_000
     np.testing.assert_array_equal(seqblock.read("s3://corpus/large", rows=(0, 9), cols=(0, 9)), remote.LARGE[:9, :9])
     assert proxy.sent < 1.5 * 500 * 500 * 8
+
+
+def test_sparks_partitions_fetch_each_block_once(proxy, large):
+    source = Source({"path": "s3a://corpus/large", "split_size": "8m"})
+    reader = source.reader(source.schema())
+    partitions = reader.partitions()
+    assert len(partitions) > 3 and proxy.sent < 0.01 * large.stat().st_size
+    rows = [batch["values"].flatten() for partition in partitions for batch in reader.read(partition)]
+    np.testing.assert_array_equal(np.concatenate(rows), remote.LARGE.ravel())
+    assert proxy.sent < 1.05 * large.stat().st_size
 
 
 def test_transient_faults_are_retried(proxy, large):

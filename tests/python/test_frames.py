@@ -14,7 +14,7 @@ from corpus import DATA, FRAMES, MANIFEST, SEQUENCES
 
 
 def comparable(value, kind):
-    if value is None or not kind.startswith("FP"):
+    if value is None or kind not in ("FP32", "FP64", "DOUBLE"):
         return value
     return "NaN" if math.isnan(float(value)) else float(np.float32(value) if kind == "FP32" else value)
 
@@ -38,7 +38,7 @@ def test_other_libraries_take_a_frame_without_a_copy(tmp_path):
     address = table["count"].chunk(0).buffers()[1].address
     assert table.to_pandas(split_blocks=True)["count"].to_numpy().ctypes.data == address
     assert pl.from_arrow(table)["count"].to_numpy().ctypes.data == address
-    assert duckdb.from_arrow(table).aggregate("sum(count)").fetchone() == (499 * 250,)
+    assert duckdb.from_arrow(table).aggregate("sum(count)").fetchall() == [(499 * 250,)]
 
 
 def test_a_frames_columns_are_chosen_by_name_or_number():

@@ -47,6 +47,8 @@ def test_a_huge_matrix_is_refused_as_dense_and_read_in_other_ways(path):
 def test_a_result_beyond_the_machine_is_a_memory_error():
     with pytest.raises(MemoryError, match=r"sparse=True.*load"):
         seqblock.read(DATA / "matrix/huge")
+    with pytest.raises(MemoryError, match="fewer rows"):
+        next(seqblock.batches(DATA / "matrix/huge", size=10**9))
 
 
 @pytest.mark.parametrize("rows", INDICES, ids=str)

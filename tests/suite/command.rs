@@ -259,7 +259,10 @@ fn a_url_that_cannot_be_read_is_refused_without_its_secrets() {
     let refusal = |line: &str, status| run(&mut seqblock(line), b"", status).1;
     assert_mentions(refusal("info gs://bucket/X?key=secret", 1), "gs://bucket/X?***: only hdfs://");
     assert_mentions(refusal("verify s3a://key:se/cret@bucket/X", 2), "s3a://***@bucket/X: a URL cannot hold");
-    assert_mentions(refusal("convert digits s3://bucket/X.npy", 1), "only read");
+    for format in ["npy", "binary"] {
+        let line = format!("convert digits s3://key:secret@bucket/X --to {format}");
+        assert_mentions(refusal(&line, 1), "s3://***@bucket/X: remote files are only read");
+    }
     if !cfg!(feature = "remote") {
         assert_mentions(refusal("info hdfs:///X", 1), "the Cargo feature `remote`");
     }

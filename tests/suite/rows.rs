@@ -70,7 +70,8 @@ fn splits_take_the_shape_that_they_are_given() {
 /// Four blocks of 320 kB, whose values an index passes over.
 fn write_long_records(path: &Path, checksums: bool) -> Vec<f64> {
     let cells = Vec::from_iter((1..=400 * 400).map(f64::from));
-    let mut writer = MatrixWriter::create(path, 400, &WriteOptions::new().block_size(200).checksums(checksums)).unwrap();
+    let mut writer =
+        MatrixWriter::create(path, 400, &WriteOptions::new().block_size(200).checksums(checksums)).unwrap();
     (0..).zip(cells.chunks(400)).for_each(|(row, values)| writer.put(row, 0, values).unwrap());
     writer.finish(400).unwrap();
     cells

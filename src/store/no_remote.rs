@@ -1,5 +1,6 @@
 //! What stands in for the remote stores in a build without them.
 
+use std::convert::Infallible;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -31,18 +32,19 @@ impl Session {
     }
 }
 
-pub(crate) enum RangedReader {}
+/// There never is one.
+pub(crate) struct RangedReader(Infallible);
 
 impl RangedReader {
     pub(crate) fn size(&self) -> u64 {
-        match *self {}
+        match self.0 {}
     }
 
     pub(crate) fn duplicate(&self) -> Self {
-        match *self {}
+        match self.0 {}
     }
 
     pub(crate) fn read(&mut self, _bytes: Range<u64>, _horizon: u64, _into: &mut Buffer) -> Result<()> {
-        match *self {}
+        match self.0 {}
     }
 }

@@ -64,10 +64,12 @@ def test_wide_integers_round_only_when_allowed(tmp_path):
 
 @pytest.mark.skipif(np.finfo(np.longdouble).nmant != 63, reason="needs x86's long double")
 def test_long_doubles(tmp_path):
-    array = np.array([[0.1, -0.0, 5e-324, 1e-310, 1.7e308, -np.inf]], dtype=np.longdouble)
-    np.save(tmp_path / "a.npy", array / 3)
+    array = np.array([[0.1, -0.0, 5e-324, 1e-310, 1.7e308, -np.inf]], dtype=np.longdouble) / 3
+    # NumPy leaves stray bytes in the padding, under which a zero can pass for another processor's number.
+    array.view(np.uint8).reshape(-1, 16)[:, 10:] = 0
+    np.save(tmp_path / "a.npy", array)
     assert "--allow-rounding" in refusal(tmp_path / "a.npy")
-    assert_imports(tmp_path / "a.npy", array / 3, "--allow-rounding")
+    assert_imports(tmp_path / "a.npy", array, "--allow-rounding")
 
 
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo"])

@@ -49,11 +49,12 @@ pub(super) fn walk_all(input: &Input<'_>, parts: &[Part], contents: &Contents) -
         let Some(mut walk) = parts[*number].walk(input, contents)? else { return Ok(()) };
         walk.adopted = lock(&adopted)[*number];
         let guess = if threads > 1 { guess(&mut walk, stretch, fresh(&parts[*number]), &meter) } else { Ok(None) };
+        // A failure that the true walk does not meet is none.
+        let guess = guess.or_else(|error| if error.kind() == ErrorKind::Cancelled { Err(error) } else { Ok(None) })?;
         turn.with(|(trails, held): &mut (Vec<Trail>, usize)| {
             let trail = &mut trails[*number];
             *held -= trail.findings.held();
-            // A failure that the true walk does not meet is none.
-            match trail.extend(&mut walk, stretch, guess.ok().flatten(), &meter) {
+            match trail.extend(&mut walk, stretch, guess, &meter) {
                 Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
                 Err(error) => {
                     trail.findings.fault(error);

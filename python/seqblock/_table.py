@@ -63,8 +63,9 @@ class Table(LinearOperator):  # type: ignore[misc]
 
     def _bands(self, rows: Selection, cols: Selection, stops: tuple[int, int]) -> Iterator[tuple[int, NDArray[Any]]]:
         height = band_height(stops[1] - cols.start)
-        spans = [(top, min(top + height, stops[0])) for top in range(rows.start, stops[0], height)]
-        if rows.picks is not None:
+        if rows.picks is None:
+            spans = [(top, min(top + height, stops[0])) for top in range(rows.start, stops[0], height)]
+        else:
             # Only the neighbourhoods of the picked rows are decoded.
             picked = np.unique(rows.picks) + rows.start
             groups = np.split(picked, np.flatnonzero(np.diff(picked // height)) + 1)

@@ -171,10 +171,12 @@ impl<'a> Lookup<'a> {
         let Some(wanted) = wanted else { return Ok(found) };
         for (part, index) in self.indexes.iter().enumerate() {
             let before = found.len();
-            if let Some(index) = index
-                && self.search(part, index, (class, wanted), &mut found).in_file(&self.dataset.parts.files[part])?
-            {
-                continue;
+            if let Some(index) = index {
+                let is_sorted = self.search(part, index, (class, wanted), &mut found);
+                self.dataset.parts.require_uncut(part..part + 1)?;
+                if is_sorted.in_file(&self.dataset.parts.files[part])? {
+                    continue;
+                }
             }
             found.truncate(before);
             Scan::new(&self.dataset)?.on_this_thread(part..part + 1, |record| {

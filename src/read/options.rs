@@ -215,6 +215,7 @@ impl ReadOptions {
             timeout: self.timeout,
             storage: self.storage.clone(),
             ignore_crc: self.ignore_crc,
+            mmap: self.mmap,
             ..Self::new().limits(self.reader.limits)
         }
     }

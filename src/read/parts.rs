@@ -1,5 +1,6 @@
 //! The files of a data set, which can be opened whatever state their headers are in.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -186,15 +187,21 @@ impl<'a> Parts<'a> {
         Ok(())
     }
 
-    /// Ends a pass. A mapped file that is cut reads as zeros up to the end of that page, which raises no signal
-    /// and may pass for data or for other damage.
+    /// Ends a pass over all the parts.
     pub(crate) fn conclude<T>(&self, outcome: Result<T>) -> Result<T> {
-        for (part, &size) in self.local().iter().zip(&self.sizes).filter(|_| self.options.mmap) {
+        self.require_uncut(0..self.files.len()).and(outcome.map_err(note_mangling))
+    }
+
+    /// Follows each read of `parts`. A mapped file that is cut reads as zeros up to the end of that page, which raises no
+    /// signal and may pass for data or for other damage.
+    pub(crate) fn require_uncut(&self, parts: Range<usize>) -> Result<()> {
+        let mapped = if self.options.mmap { self.local() } else { &[] };
+        for (part, &size) in mapped.iter().zip(&self.sizes).take(parts.end).skip(parts.start) {
             if let Some(left) = self.options.files.size(part)?.filter(|&left| left < size) {
                 return Err(error!(Truncated.in_file(part).at(left), "the file was truncated while it was being read"));
             }
         }
-        outcome.map_err(note_mangling)
+        Ok(())
     }
 
     /// Gives an error the place of its record, or else the name of the whole.

@@ -57,9 +57,7 @@ pub(crate) struct Expander {
 
 impl Expander {
     pub(crate) fn of(dataset: &Dataset<'_>) -> Self {
-        let mut options = dataset.options().for_side_file();
-        options.mmap = dataset.options().mmap;
-        Self::new(dataset.dictionary_paths(), options)
+        Self::new(dataset.dictionary_paths(), dataset.options().for_side_file())
     }
 
     pub(crate) fn new(candidates: Vec<PathBuf>, options: ReadOptions) -> Self {

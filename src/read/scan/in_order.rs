@@ -67,8 +67,13 @@ impl Scan<'_, '_> {
     pub(crate) fn on_this_thread(
         &self,
         parts: Range<usize>,
-        mut take: impl FnMut(Record<'_>) -> Result<bool>,
+        take: impl FnMut(Record<'_>) -> Result<bool>,
     ) -> Result<()> {
+        let outcome = self.take_while(parts.clone(), take);
+        self.dataset.parts.require_uncut(parts).and(outcome)
+    }
+
+    fn take_while(&self, parts: Range<usize>, mut take: impl FnMut(Record<'_>) -> Result<bool>) -> Result<()> {
         let (mut position, mut worker) = (Position { parts, cursor: None, records: 0 }, Worker::new(self));
         while position.advance(self, &mut worker).map_err(note_mangling)?.is_some() {
             worker.batch.check_sums().map_err(note_mangling)?;

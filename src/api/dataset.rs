@@ -265,9 +265,9 @@ impl<'a> Dataset<'a> {
         Profile::of(self, options)
     }
 
-    /// Asks the system to drop the part files from its page cache, and says whether they left it.
+    /// Asks the system to drop the part files and their `.dict` from its page cache, and says whether they left it.
     pub fn evict(&self) -> Result<bool> {
-        evict(self.parts.local())
+        evict(&self.local_files())
     }
 
     /// Rewrites a sample in memory with each codec, and times reading it back.

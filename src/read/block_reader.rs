@@ -45,7 +45,7 @@ impl<'a, R: Read> BlockReader<'a, R> {
             .chain(folder)
             .filter(|_| storage == Storage::Compressed)
             .map(|path| beside(path, ".dict"));
-        let expander = Expander::new(dictionaries.collect(), ReadOptions::new().limits(records.limits()));
+        let expander = Expander::new(dictionaries.collect(), ReadOptions::new().threads(1).limits(records.limits()));
         Ok(Self {
             records,
             storage,

@@ -92,6 +92,16 @@ impl<'a> Dataset<'a> {
             .collect()
     }
 
+    /// The files on this machine that a read takes its values from.
+    pub(crate) fn local_files(&self) -> Vec<PathBuf> {
+        let mut files = self.parts.local().to_vec();
+        if !files.is_empty() {
+            let find = |path: PathBuf| Parts::find(&[path], &self.options().for_side_file()).ok();
+            files.extend(self.dictionary_paths().into_iter().find_map(find).into_iter().flat_map(|parts| parts.files));
+        }
+        files
+    }
+
     /// The files and folders that no output may replace or lie in.
     pub(crate) fn protected_paths(&self) -> Vec<PathBuf> {
         let originals = self.original.iter().flat_map(|original| &original.files);

@@ -193,3 +193,17 @@ fn a_file_that_shrinks_under_a_buffered_read_is_an_error() {
     let error = one_thread().open_source(source).and_then(|dataset| dataset.load()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Truncated);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_mapped_file_that_is_cut_under_a_read_on_the_callers_thread_is_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, file) =
+        (folder.path().join("X"), write_blocks(Package::SystemDs, &[([1, 1], [5, 5]), ([2, 1], [5, 5])]));
+    fs::write(&path, &file).unwrap();
+    // SAFETY: the file is cut within its only page, so every byte of the mapping can still be read.
+    let dataset = unsafe { one_thread().memory_mapped() }.open(&path).unwrap();
+    let cut = || File::options().write(true).open(&path)?.set_len(file.len() as u64 - 50);
+    let error = dataset.for_each_record(|_| Ok(cut().is_ok())).unwrap_err();
+    assert_eq!((error.kind(), error.file()), (ErrorKind::Truncated, Some(&*path)));
+}

@@ -7,6 +7,7 @@ use super::stats::{ValueSample, ValueStats};
 use super::units::Units;
 use super::{Encoding, dictionary, floats, scaled};
 use crate::base::lookahead::Lookahead;
+use crate::systemds::matrix::UnitScale;
 
 /// Converting fewer values than this to [`Units`] costs more than it saves.
 const MIN_UNITS_LEN: usize = 64;
@@ -86,6 +87,17 @@ impl CodeChooser {
         let (sample, lookahead) = (self.sample.values(), &mut self.lookahead);
         let of_units = if values.len() < MIN_UNITS_LEN { None } else { self.units.survey(values, sample, lookahead) };
         of_units.unwrap_or_else(|| ValueStats::of(values, sample, lookahead))
+    }
+
+    /// As [`survey`](Self::survey), for the values that `offsets` stand for. It writes those to `room`, which has whole
+    /// groups of eight.
+    pub(super) fn survey_units(&mut self, offsets: &[u32], scale: &UnitScale, room: &mut [f64]) -> ValueStats {
+        let stats = self.units.adopt(offsets, scale, room, &mut self.lookahead);
+        let values = &room[..offsets.len()];
+        self.sample.take(values);
+        // These values may need fewer places than their whole dictionary does.
+        let is_tight = scale.places == 0 || scaled::needs_places(self.sample.values(), scale.places);
+        if is_tight && values.len() >= MIN_UNITS_LEN { stats } else { self.survey(values) }
     }
 
     /// Writes the best candidate for `values`, and may overwrite the padding after it.

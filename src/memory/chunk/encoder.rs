@@ -13,6 +13,7 @@ use crate::base::buffer::Buffer;
 use crate::base::error::Result;
 use crate::base::lookahead::Lookahead;
 use crate::base::simd::vectorized;
+use crate::systemds::matrix::UnitScale;
 
 /// If at most one row in 32 has a value, the sparse layout is chosen without trying the dense one: a list
 /// of those rows is then smaller than one bit for every row.
@@ -56,6 +57,7 @@ pub(crate) struct ChunkEncoder {
     sparse: StoredRows,
     runs: StoredRows,
     expanded: Vec<f64>,
+    decoded: Buffer,
     rounded: Vec<f64>,
 }
 
@@ -85,11 +87,31 @@ impl ChunkEncoder {
     /// Appends the chunk of `values`, unless all are zero.
     pub(crate) fn encode(&mut self, values: &[f64], out: &mut Buffer) -> Result<Option<ChunkStats>> {
         let stats = self.dense.survey(values);
+        self.encode_surveyed(values, &stats, out)
+    }
+
+    /// As [`encode`](Self::encode), for the values that `offsets` stand for.
+    pub(crate) fn encode_units(
+        &mut self,
+        offsets: &[u32],
+        scale: &UnitScale,
+        out: &mut Buffer,
+    ) -> Result<Option<ChunkStats>> {
+        let mut expanded = std::mem::take(&mut self.decoded);
+        expanded.clear();
+        let values = expanded.append_room::<f64>(offsets.len().next_multiple_of(8))?;
+        let stats = self.dense.survey_units(offsets, scale, values);
+        let written = self.encode_surveyed(&values[..offsets.len()], &stats, out);
+        self.decoded = expanded;
+        written
+    }
+
+    fn encode_surveyed(&mut self, values: &[f64], stats: &ValueStats, out: &mut Buffer) -> Result<Option<ChunkStats>> {
         if stats.zeros == values.len() {
             return Ok(None);
         }
         let start = out.len();
-        let exact = self.encode_with_stats(values, &stats, out)?;
+        let exact = self.encode_with_stats(values, stats, out)?;
         let written = self.round_if_wide(exact, values, start, out, |encoder, values, out| {
             let stats = encoder.dense.survey(values);
             encoder.encode_with_stats(values, &stats, out)

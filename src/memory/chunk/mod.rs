@@ -47,6 +47,7 @@ pub(crate) use math::Moments;
 pub use reader::{ChunkReader, ChunkVisitor};
 pub(crate) use summary::ChunkCounts;
 pub use summary::{ChunkSummary, EncodingShare, Partitions};
+pub(crate) use units::to_units;
 pub use view::Chunk;
 
 /// Which encodings to choose from.

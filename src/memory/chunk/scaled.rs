@@ -86,6 +86,17 @@ pub(super) fn exact_places(sample: &[f64]) -> Option<i8> {
     (inexact == 0).then_some(places)
 }
 
+/// Whether [`exact_places`] gives `places`, at which all of `sample` is exact.
+pub(super) fn needs_places(sample: &[f64], places: i8) -> bool {
+    count_inexact(sample, places - 1) > 1
+}
+
+/// The fewest decimal places at which all `values` are exact.
+pub(super) fn fewest_places(values: &[f64]) -> Option<i8> {
+    let largest = values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+    (0..=max_places(2.0 * largest).min(MAX_DECIMAL_PLACES)).find(|&places| count_inexact(values, places) == 0)
+}
+
 /// The number of decimal places that suits the sample best, or `None` if the sample is not made of decimals.
 fn guess_places(search: &CodeSearch<'_>) -> Option<i8> {
     match search.exact_places {

@@ -100,6 +100,29 @@ fn typical_columns_get_the_expected_encoding() {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
+#[test]
+fn units_give_the_chunk_that_their_values_give() {
+    let mut converted = Vec::new();
+    for &(name, generator, ..) in COLUMNS {
+        let values = column(generator, 5000, &mut Rng::with_seed(1));
+        on_every_level(|| {
+            let read = |first: usize, out: &mut [f64]| out.copy_from_slice(&values[first..first + out.len()]);
+            let Some(units) = to_units(values.len(), &read) else { return false };
+            converted.push(name);
+            for (options, own) in [(ALL, 0..1000), (H2O, 1000..2000), (ALL, 4001..5000), (ALL, 7..8), (ALL, 2040..2110)]
+            {
+                let (mut encoder, mut expected, mut found) =
+                    (ChunkEncoder::new(options), Buffer::default(), Buffer::default());
+                encoder.encode(&values[own.clone()], &mut expected).unwrap();
+                encoder.encode_units(&units.offsets.items()[own.clone()], &units.scale, &mut found).unwrap();
+                assert!(*found == *expected, "{name}, {own:?}");
+            }
+            true
+        });
+    }
+    assert!(["counts", "prices", "readings with gaps", "timestamps"].iter().all(|name| converted.contains(name)));
+}
+
 struct CollectCells;
 
 impl ChunkVisitor for CollectCells {

@@ -7,7 +7,9 @@ use crate::base::buffer::Buffer;
 use crate::base::error::{Result, ensure};
 use crate::base::simd::vectorized;
 use crate::memory::chunk::{ChunkCounts, ChunkEncoder, ChunkOptions, EqualChunks, PADDING};
-use crate::systemds::matrix::{BlockIndex, BlockSlice, ColumnBuffer, EqualEntries, MIN_STRIP_ROWS, SliceValues};
+use crate::systemds::matrix::{
+    BlockIndex, BlockSlice, ColumnBuffer, ColumnCells, EqualEntries, MIN_STRIP_ROWS, SliceValues,
+};
 
 /// A sparse block with fewer than 16 entries for each occupied column becomes one chunk, because a link and
 /// a header for each column would outweigh the values.
@@ -123,6 +125,23 @@ impl TableBuilder {
                 }
                 if cols.end == slice.cols { self.close_block(slice.index, output) } else { Ok(()) }
             }
+            SliceValues::Column { col, cells } => {
+                let (at, Self { encoder, arena, .. }) = (self.arena.len(), &mut *self);
+                let written = match *cells {
+                    ColumnCells::Doubles(values) => encoder.encode(values, arena),
+                    ColumnCells::Units(offsets, scale) => encoder.encode_units(offsets, scale, arena),
+                    ColumnCells::Listed(listed, values) => encoder.encode_column(rows, listed, values, arena),
+                };
+                if let Some(written) = written? {
+                    output.counts.add(written);
+                    self.open_chunks.push((*col, at));
+                }
+                Ok(())
+            }
+            SliceValues::End => {
+                self.open_chunks.sort_unstable();
+                self.close_block(slice.index, output)
+            }
         }
     }
 
@@ -188,10 +207,8 @@ impl TableBuilder {
 
     /// Writes the links to the open block's chunks, if it has any.
     fn close_block(&mut self, index: BlockIndex, output: &mut PartOutput) -> Result<()> {
-        let (Some(&(_, first)), at, count) = (self.open_chunks.first(), self.arena.len(), self.open_chunks.len())
-        else {
-            return Ok(());
-        };
+        let Some(first) = self.open_chunks.iter().map(|&(_, start)| start).min() else { return Ok(()) };
+        let (at, count) = (self.arena.len(), self.open_chunks.len());
         ensure!(at - first <= u32::MAX as usize, Unsupported, "the chunks of one block come to over 4 GiB");
         self.arena.push(count as u32)?;
         for (slot, (col, start)) in

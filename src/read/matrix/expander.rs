@@ -3,14 +3,18 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::base::budget;
 use crate::base::error::{Error, InFile, Result, error};
 use crate::base::limits::Limits;
+use crate::base::lookahead::Lookahead;
+use crate::base::parallel;
 use crate::hadoop::sequence::Record;
+use crate::memory::chunk::to_units;
 use crate::read::dataset::Dataset;
 use crate::read::options::ReadOptions;
-use crate::read::parts::Parts;
+use crate::read::parts::{Parts, Place};
 use crate::read::scan::Scan;
 use crate::systemds::matrix::compressed::{Carries, GroupedCells, Groups, SharedDictionaries, SparseColumns};
 use crate::systemds::matrix::{Block, BlockIndex, BlockKind, ColumnBuffer, Drain, Nonzeros, Storage};
@@ -23,21 +27,35 @@ struct Partial<T> {
 }
 
 impl<T: Default> Partial<T> {
-    /// Gives `take` the records of each part of `path`, up to that part's first fault.
-    fn read(path: &Path, options: &ReadOptions, mut take: impl FnMut(&mut T, &Record<'_>) -> Result<()>) -> Self {
+    /// Gives `take` in order what `parse` makes of the records of each part of `path`, up to that part's first fault.
+    /// The parts are parsed in parallel.
+    fn read<U: Send>(
+        path: &Path,
+        options: &ReadOptions,
+        parse: impl Fn(&Record<'_>) -> Result<U> + Sync,
+        mut take: impl FnMut(&mut T, U) -> Result<()>,
+    ) -> Self {
         let mut own = Self::default();
-        let mut read = |own: &mut Self| {
+        let mut read = || {
             let dataset = Dataset::of(Parts::find(&[path], options)?)?;
-            for part in 0..dataset.parts.files.len() {
-                let outcome = Scan::new(&dataset)?.on_this_thread(part..part + 1, |record| {
-                    take(&mut own.found, &record).map(|()| true).map_err(|error| record.blame(error))
+            let mut parts = Vec::from_iter(dataset.parts.files.iter().map(|_| (Vec::new(), Ok(()))));
+            parallel::for_each(options.thread_count(), parts.iter_mut().enumerate(), |(), (part, (items, outcome))| {
+                *outcome = Scan::of_bytes(&dataset, None).on_this_thread(part..part + 1, |record| {
+                    items.push((record.offset(), parse(&record).map_err(|error| record.blame(error))?));
+                    Ok(true)
                 });
-                own.fault = own.fault.take().or(outcome.err());
+            });
+            // What was parsed from a mapped file that has been cut may hold zeros for its bytes.
+            dataset.parts.conclude(Ok(()))?;
+            for (part, (items, outcome)) in parts.into_iter().enumerate() {
+                let taken = items.into_iter().try_for_each(|(offset, item)| {
+                    take(&mut own.found, item).map_err(|error| dataset.parts.blame(error, Some(Place { part, offset })))
+                });
+                own.fault = own.fault.take().or(taken.and(outcome).err());
             }
-            // What was taken from a mapped file that has been cut may hold zeros for its bytes.
-            dataset.parts.conclude(Ok(())).inspect_err(|_| own.found = T::default())
+            Ok(())
         };
-        own.fault = read(&mut own).err().or(own.fault.take());
+        own.fault = read().err().or(own.fault.take());
         own
     }
 
@@ -57,7 +75,10 @@ pub(crate) struct Expander {
 
 impl Expander {
     pub(crate) fn of(dataset: &Dataset<'_>) -> Self {
-        Self::new(dataset.dictionary_paths(), dataset.options().for_side_file())
+        Self::new(
+            dataset.dictionary_paths(),
+            dataset.options().for_side_file().threads(dataset.options().thread_count()),
+        )
     }
 
     pub(crate) fn new(candidates: Vec<PathBuf>, options: ReadOptions) -> Self {
@@ -74,25 +95,28 @@ impl Expander {
             let Some(path) = self.candidates.iter().find(exists).or(self.candidates.first()) else {
                 return Default::default();
             };
-            let add = |shared: &mut SharedDictionaries, record: &Record<'_>| {
-                SharedDictionaries::require_classes(&record.origin().header).and_then(|()| shared.add(record))
-            };
-            (path.clone(), Partial::read(path, &self.options, add))
+            (path.clone(), Partial::read(path, &self.options, SharedDictionaries::parse, SharedDictionaries::add))
         })
     }
 
     /// Adds up every block column from the top, in the whole matrix beside the `.dict`. It holds the stored blocks
     /// meanwhile, since they may lie in any order.
     fn find_carries(&self) -> Partial<HashMap<BlockIndex, Carries>> {
-        let (data, mut held) = (self.dictionaries().0.with_extension(""), 0);
-        let keep = |blocks: &mut BTreeMap<BlockIndex, Option<Vec<u8>>>, record: &Record<'_>| {
-            held += record.value().len() + 64;
-            budget::require(held, self.limits().memory).in_file(&data)?;
-            let copy = blocks.entry(BlockIndex::parse(record.key())?).or_insert_with(|| Some(record.value().to_vec()));
-            copy.take_if(|copy| copy != record.value());
+        let (data, held) = (self.dictionaries().0.with_extension(""), AtomicUsize::new(0));
+        let parse = |record: &Record<'_>| {
+            let bytes = record.value().len() + 64;
+            budget::require(held.fetch_add(bytes, Relaxed) + bytes, self.limits().memory).in_file(&data)?;
+            Ok((BlockIndex::parse(record.key())?, record.value().to_vec()))
+        };
+        let keep = |blocks: &mut BTreeMap<BlockIndex, Option<Vec<u8>>>, (index, value): (BlockIndex, Vec<u8>)| {
+            match blocks.get_mut(&index) {
+                Some(copy) => _ = copy.take_if(|copy| *copy != value),
+                None => _ = blocks.insert(index, Some(value)),
+            }
             Ok(())
         };
-        let (Partial { found: blocks, fault }, mut found) = (Partial::read(&data, &self.options, keep), HashMap::new());
+        let (Partial { found: blocks, fault }, mut found) =
+            (Partial::read(&data, &self.options, parse, keep), HashMap::new());
         for (index, value) in blocks {
             let above = || found.get(&BlockIndex::new(index.row - 1, index.col)).ok_or_else(lost_sums);
             let block = value.as_deref().and_then(|value| Storage::Compressed.parse_value(value).ok());
@@ -128,19 +152,23 @@ impl Expander {
         })
     }
 
-    /// Adds a block of the kind `Compressed` to `columns`.
+    /// Adds a block of the kind `Compressed` to `columns`. `lists` is scratch space.
     pub(super) fn add_to(
         &self,
-        index: BlockIndex,
-        block: &Block<'_>,
+        (index, block): (BlockIndex, &Block<'_>),
+        lists: &mut SparseColumns,
         columns: &mut ColumnBuffer,
         drain: Drain<'_>,
     ) -> Result<()> {
         let shared = || self.dictionaries().1.found.column(index.col);
-        match SparseColumns::parse(block, shared, self.limits()) {
-            Some(sparse) if sparse.add_to(index, columns)? => drain(columns),
-            _ => self.cells(index, block)?.add_to(index, columns, drain),
+        if !lists.add((index, block), &shared, self.limits(), columns)? {
+            self.cells(index, block)?.add_to(index, to_units, columns, drain)?;
+            // The next block most likely follows this one, and is about as long.
+            let stored = block.body();
+            columns.lookahead =
+                Lookahead::contiguous(stored.as_ptr_range().end, stored.len().min(columns.bytes() as usize));
         }
+        drain(columns)
     }
 
     /// Checks every cell, and counts the non-zeros.
@@ -148,7 +176,7 @@ impl Expander {
         match block.kind() {
             BlockKind::Compressed => {
                 let mut columns = ColumnBuffer::default();
-                self.add_to(index, block, &mut columns, &mut |columns| {
+                self.add_to((index, block), &mut SparseColumns::default(), &mut columns, &mut |columns| {
                     columns.clear();
                     Ok(())
                 })?;

@@ -14,6 +14,7 @@ use crate::read::keys::KeyRange;
 use crate::read::parts::Place;
 use crate::read::scan::{Scan, Sink};
 use crate::read::validator::Validator;
+use crate::systemds::matrix::compressed::SparseColumns;
 use crate::systemds::matrix::{Block, BlockIndex, BlockKind, ColumnBuffer, Storage};
 
 /// Deserializes blocks into native columns.
@@ -21,6 +22,7 @@ pub(super) struct Deserializer {
     pub(super) validator: Validator<MatrixContent>,
     pub(super) log: Option<BlockLog>,
     columns: ColumnBuffer,
+    lists: SparseColumns,
     /// The number of blocks of full width in a row of blocks, or 0 unless the `.mtd` states the shape.
     full_cols: u64,
 }
@@ -33,7 +35,13 @@ impl Deserializer {
             .stated()
             .filter(|shape| shape.rows > 0 && validator.content.storage == Storage::Blocks);
         let full_cols = shape.map_or(0, |shape| shape.cols / shape.block_cols);
-        Self { validator, log: detailed.then(BlockLog::default), columns: ColumnBuffer::default(), full_cols }
+        Self {
+            validator,
+            log: detailed.then(BlockLog::default),
+            columns: ColumnBuffer::default(),
+            lists: SparseColumns::default(),
+            full_cols,
+        }
     }
 
     /// Deserializes records, and has `consume` take the buffer whenever it is full. `consume` times itself.
@@ -63,7 +71,9 @@ impl Deserializer {
             let before = self.columns.nonzeros.count;
             let (columns, drain_now) = (&mut self.columns, &mut |columns: &mut ColumnBuffer| drain(columns, watch));
             let added = match block.kind() {
-                BlockKind::Compressed => self.validator.content.expander.add_to(index, &block, columns, drain_now),
+                BlockKind::Compressed => {
+                    self.validator.content.expander.add_to((index, &block), &mut self.lists, columns, drain_now)
+                }
                 _ => columns.add(index, &block, drain_now),
             };
             added.map_err(|error| index.blame(&record, error))?;

@@ -100,7 +100,7 @@ impl Profile {
         read: impl FnOnce(&Scan<'_, '_>) -> Result<(Phase, Pass)>,
     ) -> Result<Self> {
         let parts = &*dataset.parts;
-        let evicted = options.cold.then(|| evict(parts.local())).transpose()?;
+        let evicted = options.cold.then(|| evict(&dataset.local_files())).transpose()?;
         let (file_bytes, cached, before) = (parts.bytes()?, cached_share(parts.local()), os::usage());
         let (until, Pass { mut accounts, outline, blocks, chunks }) =
             read(&Scan::new(dataset)?.detailed(options.detailed))?;

@@ -126,7 +126,7 @@ impl<'a> Block<'a> {
         Ok(Self { body: input.bytes(size)?, ..block })
     }
 
-    pub(super) fn body(&self) -> &'a [u8] {
+    pub(crate) fn body(&self) -> &'a [u8] {
         self.body
     }
 

@@ -7,12 +7,14 @@ pub(crate) mod compressed;
 mod equal_entries;
 mod short_rows;
 mod transpose;
+mod unit_column;
 mod writer;
 
 pub use block::{Block, BlockBuf, BlockKind};
 pub(crate) use block::{DENSE_HEAD, Nonzeros, PLAIN_MARK};
-pub(crate) use column_buffer::{BlockSlice, ColumnBuffer, Drain, MIN_STRIP_ROWS, SliceValues};
+pub(crate) use column_buffer::{BlockSlice, ColumnBuffer, ColumnCells, Drain, MIN_STRIP_ROWS, SliceValues};
 pub(crate) use equal_entries::EqualEntries;
+pub(crate) use unit_column::{ToUnits, UnitColumn, UnitScale};
 pub(crate) use writer::{encode_dense, encode_entries, encode_rows};
 
 use crate::base::error::{Error, Result, ensure_hot};

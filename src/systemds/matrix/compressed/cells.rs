@@ -2,17 +2,16 @@
 
 use std::ops::Range;
 
-use super::dictionary::Dictionary;
-use super::group::{Codes, Group};
+use super::group::Group;
+use super::source::Source;
 use super::{CELLS_PER_ENTRY, Carries, ColumnDictionaries, Groups};
 use crate::base::budget;
 use crate::base::buffer::try_filled;
 use crate::base::error::{Result, ensure, error};
 use crate::base::limits::{LONGEST_RECORD, Limits};
-use crate::base::lookahead::Lookahead;
 use crate::base::simd::vectorized;
-use crate::systemds::matrix::column_buffer::{ColumnBuffer, Drain, strip_width};
-use crate::systemds::matrix::{BlockIndex, BlockKind, MIN_STRIP_ROWS, encode_entries};
+use crate::systemds::matrix::column_buffer::{ColumnBuffer, ColumnWriter, Drain};
+use crate::systemds::matrix::{BlockIndex, BlockKind, MIN_STRIP_ROWS, ToUnits, encode_entries};
 
 /// Decoding a column takes time but no memory, so this many cells count as one byte of the block's allowance.
 const CELLS_PER_BYTE: usize = 16;
@@ -20,56 +19,14 @@ const CELLS_PER_BYTE: usize = 16;
 /// A row, a column and a value.
 type Entry = (u32, u32, f64);
 
-/// A group with its dictionary, which has a tuple for every code.
-struct Source<'r> {
-    group: Group<'r>,
-    dictionary: Option<Dictionary<'r>>,
-    /// If the tuples are steps, the row above the first.
-    above: Option<Vec<f64>>,
-}
-
-impl Source<'_> {
-    /// Whether only the entries of the rows' tuples differ from zero.
-    fn is_sparse(&self) -> bool {
-        self.group.default.is_zero() && self.group.slope.is_none() && self.above.is_none()
-    }
-
-    fn coded_rows(&self, rows: usize) -> usize {
-        self.group.listed.as_ref().map_or(rows, Vec::len)
-    }
-
-    /// Fills `out` with one of the group's columns.
-    fn read(&self, place: usize, out: &mut [f64]) {
-        let Group { listed, codes, default, reference, slope, .. } = &self.group;
-        let (default, reference) = (default.get(place), reference.get(place));
-        if let Some(slope) = slope.map(|slope| slope.get(place)) {
-            return (1..).zip(out).for_each(|(row, cell)| *cell = default + slope * f64::from(row));
-        }
-        if listed.is_some() {
-            out.fill(default);
-        }
-        let Some(dictionary) = &self.dictionary else { return };
-        match listed {
-            Some(rows) => {
-                codes.zip(rows.iter(), |&row, code| out[row as usize] = dictionary.get(code, place) + reference);
-            }
-            None => dictionary.look_up(codes, place, reference, out),
-        }
-        if let Some(mut sum) = self.above.as_ref().map(|above| above[place]) {
-            for cell in out {
-                sum += *cell;
-                *cell = sum;
-            }
-        }
-    }
-}
-
 pub(crate) struct GroupedCells<'r> {
     rows: usize,
     cols: usize,
     sources: Vec<Source<'r>>,
     /// For each column of each group, its place in the block, the group's number and its place in the group.
     shares: Vec<[u32; 3]>,
+    /// Whether some column is in several groups.
+    overlaps: bool,
     /// The number of entries that the block may have, if it is better read as entries.
     most_entries: Option<usize>,
 }
@@ -90,7 +47,8 @@ impl<'r> GroupedCells<'r> {
         let (mut sources, mut shares, mut entries) =
             (Vec::with_capacity(groups.len()), Vec::with_capacity(groups.len()), 0_usize);
         for (number, group) in groups.into_iter().enumerate() {
-            let (width, mut source) = (group.columns.len(), Source { group, dictionary: None, above: None });
+            let (width, mut source) =
+                (group.columns.len(), Source { group, dictionary: None, above: None, has_cells: false });
             let mut resolve = || {
                 let Some(stored) = source.group.dictionary else { return Ok(()) };
                 let dictionary = match shared.filter(|_| source.group.has_placeholder()) {
@@ -131,7 +89,8 @@ impl<'r> GroupedCells<'r> {
                 Some(dictionary) => source.coded_rows(rows) * dictionary.usual_entries(),
                 None => 0,
             };
-            if own > 0 {
+            source.has_cells = own > 0;
+            if source.has_cells {
                 shares.extend((0..).zip(&source.group.columns).map(|(place, &col)| [col, number as u32, place]));
             }
             entries = entries.saturating_add(own);
@@ -147,7 +106,8 @@ impl<'r> GroupedCells<'r> {
             false => allowance.spend(rows * shares.len() / CELLS_PER_BYTE, 1)?,
         }
         let most_entries = is_sparse.then_some(entries + allowance.left / size_of::<Entry>());
-        Ok(Self { rows, cols, sources, shares, most_entries })
+        let overlaps = shares.windows(2).any(|pair| pair[0][0] == pair[1][0]);
+        Ok(Self { rows, cols, sources, shares, overlaps, most_entries })
     }
 
     /// The last row of each group whose sums run on.
@@ -189,17 +149,6 @@ impl<'r> GroupedCells<'r> {
                 vectorized!(_ => column.iter_mut().zip(&*spare).for_each(|(cell, more)| *cell += more));
             }
         }
-    }
-
-    /// What some columns will read of an uncompressed group, whose rows lie too far apart for the processor to foresee.
-    fn lookahead(&self, cols: Range<usize>) -> Option<Lookahead> {
-        self.shares_of(&cols).iter().find_map(|&[_, group, place]| {
-            let Source { group, dictionary, .. } = &self.sources[group as usize];
-            dictionary
-                .as_ref()
-                .filter(|_| matches!(group.codes, Codes::Ascending))
-                .map(|own| own.lookahead(place as usize))
-        })
     }
 
     /// Stretches of up to `width` columns that cover all to which some group gives values.
@@ -250,7 +199,7 @@ impl<'r> GroupedCells<'r> {
             }
             ensure!(entries.len() <= most, LimitExceeded, "the block would expand to more than {most} entries");
         }
-        if self.shares.windows(2).any(|pair| pair[0][0] == pair[1][0]) {
+        if self.overlaps {
             // The sort is stable, so a cell's shares add up in the order of the groups.
             entries.sort_by_key(|entry| (entry.1, entry.0));
             entries.dedup_by(|later, sum| {
@@ -265,24 +214,31 @@ impl<'r> GroupedCells<'r> {
     }
 
     /// Adds the block to `columns` strip by strip, so that it never exists as a whole.
-    pub(crate) fn add_to(&self, index: BlockIndex, columns: &mut ColumnBuffer, drain: Drain<'_>) -> Result<()> {
-        let (size, mut spare) = ((self.rows, self.cols), Vec::new());
+    pub(crate) fn add_to(
+        &self,
+        index: BlockIndex,
+        to_units: ToUnits,
+        columns: &mut ColumnBuffer,
+        drain: Drain<'_>,
+    ) -> Result<()> {
+        let (size @ (rows, cols), mut spare) = ((self.rows, self.cols), Vec::new());
         if let Some(most) = self.most_entries {
             let entries = self.entries(most)?;
             columns.nonzeros.count += entries.len() as u64;
-            return columns.add_cells(index, size, entries.into_iter()).and_then(|()| drain(columns));
+            return columns.add_cells(index, size, entries.into_iter());
+        } else if rows < MIN_STRIP_ROWS {
+            return columns.add_columns(index, size, |out| self.read_columns(0..cols, out, &mut spare));
         }
-        let mut add = |strip: Range<usize>| {
-            columns.lookahead = self.lookahead(strip.end..strip.end + strip.len()).unwrap_or_default();
-            columns.add_columns(index, size, strip.clone(), |out| self.read_columns(strip, out, &mut spare))?;
-            drain(columns)
-        };
-        if self.rows < MIN_STRIP_ROWS {
-            return add(0..self.cols);
+        let mut out = ColumnWriter::new(columns, drain, index, size);
+        if self.overlaps {
+            for col in self.shares.chunk_by(|share, next| share[0] == next[0]).map(|shares| shares[0][0]) {
+                out.add_doubles(col, |values| self.read_columns(col as usize..col as usize + 1, values, &mut spare))?;
+            }
+        } else {
+            self.sources.iter().filter(|source| source.has_cells).try_for_each(|own| own.add_to(to_units, &mut out))?;
         }
-        // A strip that reaches the last column ends the block, even if it is empty.
-        let is_open = self.shares.last().is_some_and(|last| last[0] as usize + 1 < self.cols);
-        self.strips(strip_width(size)).chain(is_open.then_some(self.cols..self.cols)).try_for_each(add)
+        out.finish();
+        Ok(())
     }
 
     /// Appends the same cells as a plain block.

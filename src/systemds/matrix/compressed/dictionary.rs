@@ -3,18 +3,19 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use fearless_simd::{f64x8, prelude::*, u64x8};
-
 use super::Allowance;
 use super::group::Codes;
+use super::look_up::{choose_by_bits, look_up_doubles, shifted};
 use super::sparse_columns::MAX_WIDTH;
 use crate::base::buffer::Buffer;
 use crate::base::error::{Result, ensure, error};
-use crate::base::lookahead::{CACHE_LINE, Lookahead};
-use crate::base::simd::{prefetch, vectorized};
+use crate::base::simd::prefetch;
 use crate::hadoop::writable::Input;
-use crate::systemds::matrix::Block;
+use crate::systemds::matrix::{Block, ToUnits, UnitColumn};
 use crate::systemds::words::{Words, flag};
+
+/// The tag of a dictionary that is in the `.dict` folder.
+pub(super) const PLACEHOLDER: u8 = 5;
 
 /// A dictionary as it is stored, which may not tell its width.
 #[derive(Clone, Copy)]
@@ -51,17 +52,17 @@ impl<'r> StoredDictionary<'r> {
                 let (side, _has_zeros) = (input.count()?, !is_old && flag(input)?);
                 Self::Identity { side, from: input.count()?, to: input.count()? }
             }
-            [5] => input.bytes(4).map(|_| Self::Placeholder)?,
+            [PLACEHOLDER] => input.bytes(4).map(|_| Self::Placeholder)?,
             [6] => input.count().and_then(|width| Ok(Self::Steps(doubles(input)?, width)))?,
             [tag] => return Err(error!(Corrupt, "a dictionary has the unknown tag {tag}")),
         })
     }
 
-    /// Only a sparse block is decoded. If it serves many groups, `kept` holds it from the first on.
+    /// Only a sparse block is decoded. If it serves many blocks, `kept` holds it from the first on.
     pub(super) fn open(
         self,
         width: usize,
-        kept: Option<&'r OnceLock<SparseTuples>>,
+        kept: Option<&'r Decoded>,
         allowance: &mut Allowance,
     ) -> Result<Dictionary<'r>> {
         let (stated, len) = match self {
@@ -72,34 +73,35 @@ impl<'r> StoredDictionary<'r> {
             Self::Identity { side, from, to } => (Some(to.min(side).wrapping_sub(from)), (side + 1) * width),
             Self::Placeholder => return Err(error!(Inconsistent, "the .dict has no dictionary for it")),
         };
-        let fits = width > 0 && stated.is_none_or(|stated| stated == width) && len.is_multiple_of(width);
-        ensure!(fits, Corrupt, "its dictionary does not have tuples of its {width} columns");
+        ensure!(fits(width, stated, len), Corrupt, "its dictionary does not have tuples of its {width} columns");
         let tuples = match self {
             Self::Doubles(values) | Self::Steps(values, _) => Tuples::Doubles(values),
             Self::Scaled(values, scale, _) => Tuples::Scaled(values, scale),
             Self::Block(block) if block.has_rows() => {
                 block.dense_values().map_or(Tuples::Deduplicated(block), Tuples::Doubles)
             }
-            Self::Block(block) => Tuples::Sparse(match (kept, kept.and_then(OnceLock::get)) {
+            Self::Block(block) => Tuples::Sparse(match (kept, kept.and_then(|kept| kept.sparse.get())) {
                 (_, Some(decoded)) => Cow::Borrowed(decoded),
                 (None, _) => Cow::Owned(SparseTuples::of(&block, allowance)?),
                 (Some(kept), _) => {
-                    SparseTuples::of(&block, allowance).map(|own| Cow::Borrowed(kept.get_or_init(|| own)))?
+                    SparseTuples::of(&block, allowance).map(|own| Cow::Borrowed(kept.sparse.get_or_init(|| own)))?
                 }
             }),
             Self::Identity { from, .. } => Tuples::Identity { from },
             Self::Placeholder => unreachable!("a placeholder has no size"),
         };
-        Ok(Dictionary { len: len / width, width, tuples, has_steps: matches!(self, Self::Steps(..)) })
+        Ok(Dictionary { len: len / width, width, tuples, kept, has_steps: matches!(self, Self::Steps(..)) })
     }
 }
 
-/// Where the big-endian doubles of a dictionary lie in some bytes, tuple after tuple.
-#[derive(Clone, Copy)]
+/// Where the big-endian doubles of a dictionary lie in some bytes, tuple after tuple. The default has no width.
+#[derive(Clone, Copy, Default)]
 pub(super) struct DenseTuples {
-    pub(super) start: usize,
-    pub(super) values: usize,
-    stated_width: Option<u32>,
+    pub(super) start: u32,
+    /// The bytes of all the tuples.
+    pub(super) extent: u32,
+    /// Bit `w` is set if the tuples may have `w` values.
+    widths: u32,
 }
 
 impl DenseTuples {
@@ -108,10 +110,16 @@ impl DenseTuples {
     pub(super) fn of(stored: StoredDictionary<'_>, end: usize) -> Option<Self> {
         let (values, stated_width) = match stored {
             StoredDictionary::Doubles(values) => (values.len(), None),
-            StoredDictionary::Block(block) => (block.dense_values()?.len(), Some(block.cols() as u32)),
+            StoredDictionary::Block(block) => (block.dense_values()?.len(), Some(block.cols() as usize)),
             _ => return None,
         };
-        Some(Self { start: end - 8 * values, values, stated_width })
+        Self::new(end - 8 * values, values, stated_width)
+    }
+
+    #[inline(always)]
+    fn new(start: usize, values: usize, stated_width: Option<usize>) -> Option<Self> {
+        let widths = (1..=MAX_WIDTH).map(|width| u32::from(fits(width, stated_width, values)) << width).sum();
+        u32::try_from(start + 8 * values).ok().map(|_| Self { start: start as u32, extent: 8 * values as u32, widths })
     }
 
     /// Appends the tuples of a sparse block to `bytes`, unless it has a fault or they would take over four times its size.
@@ -124,16 +132,19 @@ impl DenseTuples {
         room.fill([0; 8]);
         let written =
             block.try_entries(|code, place, value| room[code as usize * width + place as usize] = value.to_be_bytes());
-        Ok(written.is_ok().then_some(Self { start, values, stated_width: Some(width as u32) }))
+        Ok(written.ok().and_then(|()| Self::new(start, values, Some(width))))
     }
 
     #[inline(always)]
     pub(super) fn has_width(&self, width: usize) -> bool {
-        match self.stated_width {
-            Some(stated) => width > 0 && stated as usize == width,
-            None => width == 1 || (width > 0 && self.values.is_multiple_of(width)),
-        }
+        width <= MAX_WIDTH && self.widths >> width & 1 == 1
     }
+}
+
+/// Whether `len` values can be tuples of `width`.
+#[inline(always)]
+fn fits(width: usize, stated_width: Option<usize>, len: usize) -> bool {
+    width > 0 && stated_width.is_none_or(|stated| stated == width) && len.is_multiple_of(width)
 }
 
 #[derive(Clone)]
@@ -180,6 +191,15 @@ pub(super) struct Dictionary<'r> {
     /// Whether the tuples are steps from row to row.
     pub(super) has_steps: bool,
     tuples: Tuples<'r>,
+    kept: Option<&'r Decoded>,
+}
+
+/// What is made once of a dictionary that serves many blocks.
+#[derive(Default)]
+pub(super) struct Decoded {
+    sparse: OnceLock<SparseTuples>,
+    /// For each place of the tuples, its values as units if they allow it.
+    units: OnceLock<Box<[Option<UnitColumn>]>>,
 }
 
 impl Dictionary<'_> {
@@ -201,20 +221,16 @@ impl Dictionary<'_> {
     pub(super) fn look_up(&self, codes: &Codes<'_>, place: usize, reference: f64, out: &mut [f64]) {
         match (&self.tuples, codes) {
             _ if out.is_empty() => {}
-            (_, Codes::Stored(Words::Zeros)) => out.fill(self.get(0, place) + reference),
+            (_, Codes::Stored(Words::Zeros)) => out.fill(shifted(self.get(0, place), reference)),
             (_, Codes::Stored(Words::Bits(bits))) => {
-                choose_by_bits(bits, [0, 1.min(self.len - 1)].map(|code| self.get(code, place) + reference), out);
+                choose_by_bits(
+                    bits,
+                    [0, 1.min(self.len - 1)].map(|code| shifted(self.get(code, place), reference)),
+                    out,
+                );
             }
-            (Tuples::Doubles(values), _) => {
-                copy_coded(&values[place..], self.width, codes, bytemuck::cast_slice_mut(out));
-                let (groups, rest) = out.as_chunks_mut::<8>();
-                vectorized!(simd => for group in groups {
-                    let swapped = f64x8::load_array_ref(simd, group).to_bits().swap_bytes();
-                    (f64x8::from_bits(swapped) + reference).store_array(group);
-                });
-                rest.iter_mut().for_each(|cell| *cell = f64::from_be_bytes(cell.to_ne_bytes()) + reference);
-            }
-            _ => codes.zip(out.iter_mut(), |cell, code| *cell = self.get(code, place) + reference),
+            (Tuples::Doubles(values), _) => look_up_doubles(&values[place..], self.width, codes, reference, out),
+            _ => codes.zip(out.iter_mut(), |cell, code| *cell = shifted(self.get(code, place), reference)),
         }
     }
 
@@ -226,10 +242,16 @@ impl Dictionary<'_> {
         }
     }
 
-    /// The cache line that follows `place` in every tuple.
-    pub(super) fn lookahead(&self, place: usize) -> Lookahead {
-        let Tuples::Doubles(values) = self.tuples else { return Lookahead::default() };
-        Lookahead::strided(values.as_ptr().wrapping_add(place).cast(), CACHE_LINE, 8 * self.width, self.len)
+    /// The values of one place as units, if the dictionary serves many blocks and they allow it.
+    pub(super) fn units(&self, place: usize, to_units: ToUnits) -> Option<&UnitColumn> {
+        let (Tuples::Doubles(values), Some(kept)) = (&self.tuples, self.kept) else { return None };
+        let convert = |place: usize| {
+            let own = |first: usize| &values[first * self.width + place..];
+            to_units(self.len, &|first, out| look_up_doubles(own(first), self.width, &Codes::Ascending, 0.0, out))
+        };
+        let all = kept.units.get_or_init(|| (0..self.width).map(convert).collect());
+        // Groups of different widths may share the same doubles.
+        all.get(place).filter(|_| all.len() == self.width)?.as_ref()
     }
 
     /// The entries of an average tuple, or for a dense dictionary its width.
@@ -250,29 +272,5 @@ impl Dictionary<'_> {
             Tuples::Identity { .. } => {}
             _ => (0..self.width).for_each(|place| take(place, self.get(code, place))),
         }
-    }
-}
-
-/// Fills `out` from a map of bits, which are in big-endian words and zero beyond them.
-fn choose_by_bits(bits: &[u8], pair: [f64; 2], out: &mut [f64]) {
-    let byte = |group: usize| u64::from(bits.get(group ^ 7).copied().unwrap_or(0));
-    let (groups, rest) = out.as_chunks_mut::<8>();
-    let last = byte(groups.len());
-    vectorized!(simd => {
-        let (masks, [clear, set]) = (u64x8::load_array(simd, [1, 2, 4, 8, 16, 32, 64, 128]), pair);
-        for (number, group) in groups.iter_mut().enumerate() {
-            let is_set = (masks & byte(number)).simd_eq(masks);
-            is_set.select(f64x8::splat(simd, set), f64x8::splat(simd, clear)).store_array(group);
-        }
-    });
-    rest.iter_mut().enumerate().for_each(|(bit, cell)| *cell = pair[(last >> bit & 1) as usize]);
-}
-
-/// The loops only copy, since the shorter they are, the more of their cache misses overlap.
-#[inline(never)]
-fn copy_coded(values: &[[u8; 8]], step: usize, codes: &Codes<'_>, out: &mut [[u8; 8]]) {
-    match step {
-        1 => codes.zip(out.iter_mut(), move |cell, code| *cell = values[code]),
-        _ => codes.zip(out.iter_mut(), move |cell, code| *cell = values[code * step]),
     }
 }

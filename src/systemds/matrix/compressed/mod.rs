@@ -3,8 +3,11 @@
 mod cells;
 mod dictionary;
 mod group;
+mod look_up;
 mod positions;
 mod shared;
+mod short_group;
+mod source;
 mod sparse_columns;
 
 pub(crate) use cells::GroupedCells;

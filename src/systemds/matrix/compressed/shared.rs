@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::OnceLock;
 
-use super::dictionary::{DenseTuples, Dictionary, SparseTuples, StoredDictionary};
+use super::dictionary::{Decoded, DenseTuples, Dictionary, StoredDictionary};
 use super::{Allowance, in_either_layout};
 use crate::base::buffer::Buffer;
 use crate::base::error::{Result, ensure, error};
 use crate::base::limits::Limits;
-use crate::hadoop::sequence::{Header, Record};
+use crate::hadoop::sequence::Record;
 use crate::hadoop::writable::Input;
 use crate::systemds::matrix::BlockKind;
 
@@ -25,11 +24,11 @@ pub(crate) struct ColumnDictionaries {
     /// so they gain from huge pages.
     bytes: Buffer,
     is_old: bool,
-    distinct: Vec<(Range<usize>, OnceLock<SparseTuples>)>,
+    distinct: Vec<(Range<usize>, Decoded)>,
     /// The place in `distinct` for each group.
     groups: Vec<usize>,
-    /// For each of `distinct`, its tuples in `bytes` if they are there as plain doubles.
-    dense: Vec<Option<DenseTuples>>,
+    /// For each group, its tuples in `bytes`. They have no width unless they are there as plain doubles.
+    dense: Vec<DenseTuples>,
 }
 
 impl ColumnDictionaries {
@@ -43,19 +42,21 @@ impl ColumnDictionaries {
                 let start = bytes.len() - input.remaining().len();
                 let stored = StoredDictionary::read(&mut input, is_old)?;
                 let end = bytes.len() - input.remaining().len();
-                own.distinct.push((start..end, OnceLock::new()));
+                own.distinct.push((start..end, Decoded::default()));
                 forms.push((stored, end));
             }
             own.groups.push(place);
         }
         input.finish()?;
         own.bytes.extend(bytes)?;
+        let mut dense = Vec::new();
         for (stored, end) in forms {
-            own.dense.push(match (DenseTuples::of(stored, end), stored) {
+            dense.push(match (DenseTuples::of(stored, end), stored) {
                 (None, StoredDictionary::Block(block)) => DenseTuples::append(&block, &mut own.bytes)?,
                 (tuples, _) => tuples,
             });
         }
+        own.dense = own.groups.iter().map(|&place| dense[place].unwrap_or_default()).collect();
         Ok(own)
     }
 
@@ -64,8 +65,8 @@ impl ColumnDictionaries {
     }
 
     #[inline(always)]
-    pub(super) fn dense_tuples(&self, group: usize) -> Option<DenseTuples> {
-        self.dense[self.groups[group]]
+    pub(super) fn dense_tuples(&self) -> &[DenseTuples] {
+        &self.dense
     }
 
     pub(super) fn len(&self) -> usize {
@@ -98,15 +99,15 @@ pub(crate) struct SharedDictionaries {
 }
 
 impl SharedDictionaries {
-    pub(crate) fn require_classes(header: &Header) -> Result<()> {
-        let class = header.value_class();
+    /// The block column that a record is for, and its dictionaries.
+    pub(crate) fn parse(record: &Record<'_>) -> Result<(u64, ColumnDictionaries)> {
+        let class = record.origin().header.value_class();
         ensure!(class == VALUE_CLASS, WrongFormat, "not the dictionaries of a compressed matrix, but {class}");
-        Ok(())
+        let col = u64::from(Input::new(record.key()).read_all::<i32>()? as u32) + 1;
+        in_either_layout(|is_old| ColumnDictionaries::parse(record.value(), is_old)).map(|own| (col, own))
     }
 
-    pub(crate) fn add(&mut self, record: &Record<'_>) -> Result<()> {
-        let col = u64::from(Input::new(record.key()).read_all::<i32>()? as u32) + 1;
-        let own = in_either_layout(|is_old| ColumnDictionaries::parse(record.value(), is_old))?;
+    pub(crate) fn add(&mut self, (col, own): (u64, ColumnDictionaries)) -> Result<()> {
         if self.columns.insert(col, own).is_some() {
             self.columns.insert(col, ColumnDictionaries::default());
             return Err(error!(Inconsistent, "block column {col} has its dictionaries more than once"));

@@ -1,15 +1,19 @@
 //! A short way for the blocks of a sparse matrix, whose groups each list a few rows of a few columns.
 //!
-//! Such a matrix has millions of groups. Their cells go straight to their places in column order, with no sort and no
-//! allocation for each group. Any other block, and any fault, is left to the general way.
+//! Such a matrix has millions of groups, so nothing is sorted or allocated for one. One pass lists the cells of each
+//! column in the order of the groups, and a second copies those lists into column order. Any other block, and any fault,
+//! is left to the general way.
+
+use fearless_simd::{mask32x8, prelude::*, u32x8, u32x16, u64x8};
 
 use super::dictionary::{DenseTuples, StoredDictionary};
 use super::group::{EMPTY, SINGLE_ZEROS, ZEROS};
 use super::positions::{Offsets, read_columns};
-use super::{Allowance, CELLS_PER_ENTRY, ColumnDictionaries, USUAL_GROUPS};
+use super::short_group::{LANES, SLOTS, ShortGroup, WINDOW};
+use super::{Allowance, CELLS_PER_ENTRY, ColumnDictionaries};
 use crate::base::error::Result;
 use crate::base::limits::Limits;
-use crate::base::simd::prefetch;
+use crate::base::simd::{prefetch, vectorized};
 use crate::hadoop::writable::Input;
 use crate::systemds::matrix::column_buffer::ColumnBuffer;
 use crate::systemds::matrix::{Block, BlockIndex};
@@ -17,134 +21,265 @@ use crate::systemds::words::Words;
 
 /// Each listed row is looked up for every column of its group, which wastes time on wide tuples of mostly zeros.
 pub(super) const MAX_WIDTH: usize = 8;
+/// The memory that a listed cell takes here and in the column buffer.
+const CELL_BYTES: usize = 36;
+/// In dictionaries of over 2 MiB most look-ups miss the cache, so they are spread between the groups, 12 at a time. Each
+/// is prefetched 36 look-ups earlier.
+const CACHED_BYTES: usize = 2 << 20;
+const LOOK_UPS_AT_ONCE: usize = 12;
+const LOOK_UPS_AHEAD: usize = 36;
 
-/// One column of a group in which some rows have codes and the others are zero.
-struct SparseColumn<'r> {
-    col: usize,
-    offsets: Offsets<'r>,
-    codes: Words<'r>,
-    /// Where its value of the first tuple lies in [`SparseColumns::dictionaries`].
-    first: usize,
-    /// The bytes of a tuple, and of all the tuples.
-    stride: usize,
-    extent: usize,
+/// Where the cells of one column lie in the lists.
+#[derive(Clone, Copy, Default)]
+struct Column {
+    start: u32,
+    len: u32,
 }
 
-pub(crate) struct SparseColumns<'r> {
-    size: (usize, usize),
-    columns: Vec<SparseColumn<'r>>,
-    /// The bytes that hold all the dictionaries, which are the block's own or those of its block column.
-    dictionaries: &'r [u8],
-    /// For each column of the block, the number of listed cells before it.
-    starts: Vec<usize>,
+/// How far the groups of a block have been listed.
+struct Walk<'r> {
+    rows: usize,
+    body: &'r [u8],
+    input: Input<'r>,
+    groups: usize,
+    done: usize,
+    /// The cells that are listed, and those of them whose values are looked up.
     listed: usize,
+    found: usize,
+    allowance: Allowance,
+    /// Once a group has told, the shared dictionaries unless the block has its own.
+    source: Option<Option<&'r ColumnDictionaries>>,
 }
 
-impl<'r> SparseColumns<'r> {
-    /// `block` is of the kind `Compressed`, and `shared` gives the dictionaries of its block column.
-    pub(crate) fn parse(
-        block: &Block<'r>,
-        shared: impl Fn() -> Option<&'r ColumnDictionaries>,
+/// Lists that are used again for each block. They are longer than their contents, so that whole vectors fit at the end.
+#[derive(Default)]
+pub(crate) struct SparseColumns {
+    columns: Vec<Column>,
+    group_columns: Vec<u32>,
+    /// For each listed cell its row, where its value lies among the bytes of the dictionaries, and that value's bytes.
+    rows: Vec<u32>,
+    places: Vec<u32>,
+    values: Vec<u64>,
+    /// The cells in column order, each with its column in the high bits and its row in the low ones.
+    cells: Vec<u32>,
+}
+
+impl SparseColumns {
+    /// Adds a block of the kind `Compressed` to `out`, or else adds nothing and returns false. `shared` gives the
+    /// dictionaries of its block column.
+    pub(crate) fn add<'r>(
+        &mut self,
+        (index, block): (BlockIndex, &Block<'r>),
+        shared: &dyn Fn() -> Option<&'r ColumnDictionaries>,
         limits: Limits,
-    ) -> Option<Self> {
-        let (rows, cols, body) = (block.rows() as usize, block.cols() as usize, block.body());
-        let (mut input, mut allowance) = (Input::new(body), Allowance::new(limits, body.len()));
-        // Every column gets a count, which pays only if the block has a byte for each.
-        let count = input.count().ok().filter(|_| cols <= body.len())?;
-        let (mut columns, mut source, mut own_cols) = (Vec::new(), None, Vec::new());
-        for number in 0..count {
-            let [tag] = input.array().ok().filter(|tag| matches!(tag, [EMPTY | SINGLE_ZEROS | ZEROS]))?;
-            own_cols.clear();
-            read_columns(&mut input, (cols, 0), &mut allowance, &mut own_cols).ok()?;
-            if tag == EMPTY {
-                continue;
-            }
-            let stored = StoredDictionary::read(&mut input, false).ok()?;
-            let is_shared = matches!(stored, StoredDictionary::Placeholder);
-            // The first group tells whether the dictionaries are shared, and all the others must agree.
-            if columns.is_empty() {
-                columns.reserve(cols.min(USUAL_GROUPS));
-                source = is_shared.then(&shared).flatten().filter(|shared| shared.len() == count);
-            }
-            let tuples = match source {
-                Some(shared) => shared.dense_tuples(number).filter(|_| is_shared)?,
-                None => DenseTuples::of(stored, body.len() - input.remaining().len())?,
-            };
-            let width = Some(own_cols.len()).filter(|&width| width <= MAX_WIDTH && tuples.has_width(width))?;
-            let offsets = Offsets::read(&mut input, rows).ok()?;
-            let codes = if tag == ZEROS { Words::map(&mut input, offsets.stored, true).ok()?.0 } else { Words::Zeros };
-            if offsets.len == 0 {
-                offsets.fill(&mut [], |_| ()).ok()?;
-                continue;
-            }
-            allowance.spend(width, size_of::<SparseColumn<'_>>() + offsets.len * size_of::<(u64, f64)>()).ok()?;
-            for (place, &col) in own_cols.iter().enumerate() {
-                let (first, stride, extent) = (tuples.start + 8 * place, 8 * width, 8 * tuples.values);
-                columns.push(SparseColumn { col: col as usize, offsets, codes, first, stride, extent });
-            }
+        out: &mut ColumnBuffer,
+    ) -> Result<bool> {
+        let size @ (rows, _) = (block.rows() as usize, block.cols() as usize);
+        let Some(listed) = self.list(block, shared, limits) else { return Ok(false) };
+        if listed == 0 {
+            return Ok(true);
         }
-        input.finish().ok()?;
-
-        let (mut starts, mut listed) = (vec![0; cols], 0);
-        for column in &columns {
-            // Groups that overlap must be added up.
-            if std::mem::replace(&mut starts[column.col], column.offsets.len) > 0 {
-                return None;
-            }
-        }
-        for start in &mut starts {
-            listed += std::mem::replace(start, listed);
-        }
-        let dictionaries = source.map_or(body, ColumnDictionaries::bytes);
-        let is_sparse = listed * CELLS_PER_ENTRY <= rows * columns.len();
-        is_sparse.then_some(Self { size: (rows, cols), columns, dictionaries, starts, listed })
-    }
-
-    /// Adds the block to `columns`. If it has a fault, it adds nothing and returns false.
-    pub(crate) fn add_to(&self, index: BlockIndex, columns: &mut ColumnBuffer) -> Result<bool> {
-        columns.add_sorted(index, self.size, self.listed, |positions, values| {
+        let row_bits = usize::BITS - rows.leading_zeros();
+        self.cells.resize(self.cells.len().max(listed + LANES), 0);
+        out.add_sorted(index, size, listed + LANES, |positions, values| {
             let values = bytemuck::cast_slice_mut(values);
-            self.list(positions, values).and_then(|()| self.look_up(positions, values))
-        })
+            vectorized!(simd => self.order(simd, row_bits, values));
+            let count = vectorized!(simd => drop_zeros(simd, &mut self.cells[..listed], &mut values[..listed]));
+            (count, vectorized!(_ => position(&self.cells[..count], rows as u32, row_bits, positions)))
+        })?;
+        Ok(true)
     }
 
-    /// Writes the column and row of each listed cell, and the place of its value. That place is prefetched, since nearly
-    /// every look-up misses the cache.
-    #[inline(never)]
-    fn list(&self, cells: &mut [u64], places: &mut [u64]) -> Option<()> {
-        let base = self.dictionaries.first()?;
-        for &SparseColumn { col, ref offsets, codes, first, stride, extent } in &self.columns {
-            let (own, mut largest) = (self.starts[col]..self.starts[col] + offsets.len, 0);
-            offsets.fill(&mut cells[own.clone()], |row| (col as u64) << 32 | row as u64).ok()?;
-            codes.zip(
-                places[own].iter_mut(),
-                #[inline(always)]
-                |place, code| {
-                    (*place, largest) = (first as u64 + stride as u64 * code, code.max(largest));
-                    prefetch(base, *place as usize);
-                },
-            );
-            if stride as u64 * largest >= extent as u64 {
+    /// Lists the cells of all groups with their values, and returns their number.
+    fn list<'r>(
+        &mut self,
+        block: &Block<'r>,
+        shared: &dyn Fn() -> Option<&'r ColumnDictionaries>,
+        limits: Limits,
+    ) -> Option<usize> {
+        let (rows, cols, body) = (block.rows() as usize, block.cols() as usize, block.body());
+        let mut input = Input::new(body);
+        // Every column gets a slot, which pays only if the block has a byte for each. A cell must fit in 31 bits.
+        let fits = cols <= body.len() && cols * (rows + 1).next_power_of_two() <= 1 << 31;
+        let (groups, allowance) = (input.count().ok().filter(|_| fits)?, Allowance::new(limits, body.len()));
+        self.columns.clear();
+        self.columns.resize(cols, Column::default());
+        let mut walk = Walk { rows, body, input, groups, done: 0, listed: 0, found: 0, allowance, source: None };
+        while walk.done < groups {
+            self.list_any(&mut walk, shared)?;
+            let Some(Some(shared)) = walk.source else { continue };
+            let rest = walk.input.remaining();
+            let mut used = vectorized!(simd => self.list_short(simd, rest, &mut walk, shared));
+            // The last groups are read from a copy, since fewer bytes follow them than a window has.
+            if rest.len() - used < WINDOW {
+                let mut padded = [0; 2 * WINDOW];
+                padded[..rest.len() - used].copy_from_slice(&rest[used..]);
+                used += vectorized!(simd => self.list_short(simd, &padded, &mut walk, shared));
+            }
+            walk.input.bytes(used).ok()?;
+        }
+        // Of groups that overlap, which must be added up, only the last is left in its column.
+        let listed = self.columns.iter().map(|column| column.len as usize).sum::<usize>();
+        let occupied = self.columns.iter().filter(|column| column.len > 0).count();
+        walk.input.finish().ok().filter(|()| listed == walk.listed && listed * CELLS_PER_ENTRY <= rows * occupied)?;
+        walk.allowance.spend(listed, CELL_BYTES).ok()?;
+        let dictionaries = walk.source.flatten().map_or(body, ColumnDictionaries::bytes);
+        look_up(dictionaries, &self.places[walk.found..listed], &mut self.values[walk.found..listed]).map(|()| listed)
+    }
+
+    /// Lists the next group with the general parsers, and makes room for some more.
+    fn list_any<'r>(&mut self, walk: &mut Walk<'r>, shared: &dyn Fn() -> Option<&'r ColumnDictionaries>) -> Option<()> {
+        let (input, number) = (&mut walk.input, walk.done);
+        walk.done += 1;
+        let [tag] = input.array().ok().filter(|tag| matches!(tag, [EMPTY | SINGLE_ZEROS | ZEROS]))?;
+        self.group_columns.clear();
+        read_columns(input, (self.columns.len(), 0), &mut walk.allowance, &mut self.group_columns).ok()?;
+        if tag == EMPTY {
+            return Some(());
+        }
+        let stored = StoredDictionary::read(input, false).ok()?;
+        let is_shared = matches!(stored, StoredDictionary::Placeholder);
+        // The first group tells whether the dictionaries are shared, and all the others must agree.
+        let own = || is_shared.then(shared).flatten().filter(|own| own.len() == walk.groups);
+        let tuples = match *walk.source.get_or_insert_with(own) {
+            Some(shared) => Some(shared.dense_tuples()[number]).filter(|_| is_shared)?,
+            None => DenseTuples::of(stored, walk.body.len() - input.remaining().len())?,
+        };
+        let width = Some(self.group_columns.len()).filter(|&width| tuples.has_width(width))?;
+        let offsets = Offsets::read(input, walk.rows).ok()?;
+        let codes = if tag == ZEROS { Words::map(input, offsets.stored, true).ok()?.0 } else { Words::Zeros };
+        let listed =
+            Some(walk.listed + width * offsets.len).filter(|listed| listed * CELL_BYTES <= walk.allowance.left)?;
+        let room = listed + 4 * SLOTS;
+        if self.rows.len() < room {
+            self.rows.resize(room, 0);
+            self.places.resize(room, 0);
+            self.values.resize(room, 0);
+        }
+        for (first, &col) in (u64::from(tuples.start)..).step_by(8).zip(&self.group_columns) {
+            let (own, mut largest) = (walk.listed..walk.listed + offsets.len, 0);
+            offsets.fill(&mut self.rows[own.clone()], |row| row as u32).ok()?;
+            if own.is_empty() {
+                break;
+            }
+            codes.zip(self.places[own.clone()].iter_mut(), |place, code| {
+                (*place, largest) = ((first + 8 * width as u64 * code) as u32, code.max(largest));
+            });
+            if 8 * width as u64 * largest >= tuples.extent.into() {
                 return None;
             }
+            self.columns[col as usize] = Column { start: own.start as u32, len: own.len() as u32 };
+            walk.listed = own.end;
         }
         Some(())
     }
 
-    /// Turns the cells into positions and the places into values, and drops the zeros. Returns the number of entries
-    /// that are left, and of the columns that they occupy.
-    #[inline(never)]
-    fn look_up(&self, cells: &mut [u64], places: &mut [u64]) -> Option<(usize, usize)> {
-        let (mut kept, mut occupied, mut free_col) = (0, 0, 0);
-        let (places, rows) = (&mut places[..cells.len()], self.size.0 as u64);
-        for at in 0..cells.len() {
-            let bits = u64::from_be_bytes(*self.dictionaries.get(places[at] as usize..)?.first_chunk()?);
-            let (col, row, is_kept) = (cells[at] >> 32, u64::from(cells[at] as u32), bits << 1 != 0);
-            (cells[kept], places[kept]) = (col * rows + row, bits);
-            kept += usize::from(is_kept);
-            occupied += usize::from(is_kept & (col >= free_col));
-            free_col = std::hint::select_unpredictable(is_kept, col + 1, free_col);
+    /// Lists the groups at the start of `bytes` for as long as they are short and the lists have room. Returns their size.
+    #[inline(always)]
+    fn list_short<S: Simd>(
+        &mut self,
+        simd: S,
+        bytes: &[u8],
+        walk: &mut Walk<'_>,
+        shared: &ColumnDictionaries,
+    ) -> usize {
+        let (mut rest, mut listed, mut found, mut done) = (bytes, walk.listed, walk.found, walk.done);
+        let (columns, rows, dictionaries) = (&mut self.columns[..], &mut self.rows[..], shared.bytes());
+        let (places, values) = (&mut self.places[..rows.len()], &mut self.values[..rows.len()]);
+        for tuples in &shared.dense_tuples()[done..] {
+            let Some(window) = rest.first_chunk::<WINDOW>() else { break };
+            prefetch(window, 2 * WINDOW);
+            let (Some(own_rows), Some(own_places)) =
+                (rows[listed..].first_chunk_mut(), places[listed..].first_chunk_mut())
+            else {
+                break;
+            };
+            let size = (walk.rows, columns.len());
+            let Some(group) = ShortGroup::read(simd, window, size, tuples, (own_rows, own_places)) else { break };
+            (rest, done) = (&rest[group.bytes..], done + 1);
+            if group.len == 0 {
+                continue;
+            }
+            // In a group of one column, the second of these replaces the first.
+            columns[group.columns[1]] = Column { start: (listed + group.len) as u32, len: group.len as u32 };
+            columns[group.columns[0]] = Column { start: listed as u32, len: group.len as u32 };
+            if dictionaries.len() > CACHED_BYTES
+                && let Some(ready) = places[found..listed].first_chunk::<{ LOOK_UPS_AHEAD + LOOK_UPS_AT_ONCE }>()
+            {
+                for &place in &ready[LOOK_UPS_AHEAD..] {
+                    // One value in nine lies across two cache lines.
+                    [0, 7].into_iter().for_each(|byte| prefetch(&dictionaries[0], place as usize + byte));
+                }
+                let out = &mut values[found..found + LOOK_UPS_AT_ONCE];
+                found += look_up(dictionaries, &ready[..LOOK_UPS_AT_ONCE], out).map_or(0, |()| LOOK_UPS_AT_ONCE);
+            }
+            listed += group.len * group.width;
         }
-        Some((kept, occupied))
+        (walk.listed, walk.found, walk.done) = (listed, found, done);
+        bytes.len() - rest.len()
     }
+
+    /// Puts the listed cells and their native values in column order.
+    #[inline(always)]
+    fn order<S: Simd>(&mut self, simd: S, row_bits: u32, out: &mut [u64]) {
+        let (rows, values) = (&self.rows[..], &self.values[..self.rows.len()]);
+        let (cells, mut at) = (&mut self.cells[..out.len()], 0);
+        for (col, &Column { start, len }) in (0_u32..).zip(&self.columns) {
+            let mut done = 0;
+            loop {
+                let (from, to) = (start as usize + done..start as usize + done + LANES, at + done..at + done + LANES);
+                (u32x16::from_slice(simd, &rows[from.clone()]) | col << row_bits).store_slice(&mut cells[to.clone()]);
+                for (stored, native) in values[from].as_chunks().0.iter().zip(out[to].as_chunks_mut().0) {
+                    u64x8::load_array_ref(simd, stored).swap_bytes().store_array(native);
+                }
+                done += LANES;
+                if done >= len as usize {
+                    break;
+                }
+            }
+            at += len as usize;
+        }
+    }
+}
+
+/// The loop only copies, since the shorter it is, the more of its cache misses overlap.
+#[inline(always)]
+fn look_up(dictionaries: &[u8], places: &[u32], out: &mut [u64]) -> Option<()> {
+    for (slot, &place) in out.iter_mut().zip(places) {
+        *slot = u64::from_ne_bytes(*dictionaries.get(place as usize..place as usize + 8)?.first_chunk()?);
+    }
+    Some(())
+}
+
+/// Returns the number of cells that are left.
+#[inline(always)]
+fn drop_zeros<S: Simd>(simd: S, cells: &mut [u32], values: &mut [u64]) -> usize {
+    if !values.iter().fold(false, |any, value| any | (value << 1 == 0)) {
+        return values.len();
+    }
+    let (cells, mut kept, whole) = (&mut cells[..values.len()], 0, values.len() / 8 * 8);
+    for at in (0..whole).step_by(8) {
+        let (own, bits) = (u32x8::from_slice(simd, &cells[at..at + 8]), u64x8::from_slice(simd, &values[at..at + 8]));
+        let is_kept = !(bits << 1).simd_eq(0);
+        bits.compress(is_kept).store_slice(&mut values[kept..kept + 8]);
+        own.compress(mask32x8::from_bitmask(simd, is_kept.to_bitmask())).store_slice(&mut cells[kept..kept + 8]);
+        kept += is_kept.to_bitmask().count_ones() as usize;
+    }
+    for at in whole..values.len() {
+        let value = values[at];
+        (cells[kept], values[kept]) = (cells[at], value);
+        kept += usize::from(value << 1 != 0);
+    }
+    kept
+}
+
+/// Writes the position of each cell, and returns the number of columns that they occupy.
+#[inline(always)]
+fn position(cells: &[u32], rows: u32, row_bits: u32, positions: &mut [u64]) -> usize {
+    for (position, &cell) in positions.iter_mut().zip(cells) {
+        *position = u64::from((cell >> row_bits) * rows + (cell & ((1 << row_bits) - 1)));
+    }
+    let later = cells.get(1..).unwrap_or_default();
+    let changes: u32 = cells.iter().zip(later).map(|(cell, next)| u32::from((cell ^ next) >> row_bits != 0)).sum();
+    changes as usize + 1
 }

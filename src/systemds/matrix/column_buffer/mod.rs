@@ -1,13 +1,17 @@
 //! Deserializes blocks into native values in column order, in amounts that fit the second-level cache.
 
+mod writer;
+
 use std::ops::Range;
 
 use fearless_simd::Simd;
 
+pub(super) use writer::ColumnWriter;
+
 use super::by_column::{MAX_KEYED_SIDE, SortedEntries, SparseEntry, drop_positive_zeros, entry_key, sort_four};
 use super::short_rows::{SHORT_ROW, ShortRows};
 use super::transpose::transpose_strip;
-use super::{Block, BlockIndex, BlockKind, EqualEntries, Nonzeros};
+use super::{Block, BlockIndex, BlockKind, EqualEntries, Nonzeros, UnitScale};
 use crate::base::buffer::Buffer;
 use crate::base::error::Result;
 use crate::base::lookahead::Lookahead;
@@ -31,14 +35,15 @@ const MAX_COUNTED_COLS: usize = 16;
 pub(crate) type Drain<'d> = &'d mut dyn FnMut(&mut ColumnBuffer) -> Result<()>;
 
 /// The columns in each strip of a dense block.
-pub(super) fn strip_width((rows, cols): (usize, usize)) -> usize {
+fn strip_width((rows, cols): (usize, usize)) -> usize {
     if rows < MIN_STRIP_ROWS {
         return cols.max(1);
     }
     (MAX_VALUES / rows / 8 * 8).max(if rows <= MAX_WIDE_STRIP_ROWS { 8 } else { 4 })
 }
 
-/// The native values of a whole sparse block, or of a strip of consecutive columns of a dense one.
+/// The native values of a whole sparse block, of a strip of consecutive columns of a dense one, or of one column of a
+/// compressed one.
 pub(crate) struct BlockSlice<'s> {
     pub(crate) index: BlockIndex,
     pub(crate) rows: usize,
@@ -53,6 +58,17 @@ pub(crate) enum SliceValues<'s> {
     Columns { cols: Range<usize>, values: &'s [f64] },
     /// The cells that are not +0.0, in ascending order of position, which is column × rows + row.
     Entries { positions: &'s [u64], values: &'s [f64], occupied_cols: usize },
+    /// One column of a compressed block. They come in any order.
+    Column { col: usize, cells: ColumnCells<'s> },
+    /// It follows the last of those columns.
+    End,
+}
+
+pub(crate) enum ColumnCells<'s> {
+    Doubles(&'s [f64]),
+    Units(&'s [u32], &'s UnitScale),
+    /// The ascending rows that are not zero, and their values.
+    Listed(&'s [u64], &'s [f64]),
 }
 
 /// Describes a [`BlockSlice`].
@@ -68,7 +84,22 @@ enum SliceContent {
     /// The columns of a dense block whose values are in the buffer.
     Strip(Range<u32>),
     /// A sparse block whose `count` values and positions are in the buffer.
-    Entries { count: usize, occupied_cols: u32 },
+    Entries {
+        count: usize,
+        occupied_cols: u32,
+    },
+    Doubles {
+        col: u32,
+    },
+    /// Its offsets and its scale are in the buffer.
+    Units {
+        col: u32,
+    },
+    Listed {
+        col: u32,
+        count: u32,
+    },
+    End,
 }
 
 /// Holds deserialized blocks in column order until they are encoded as chunks.
@@ -77,6 +108,8 @@ pub(crate) struct ColumnBuffer {
     slices: Vec<SliceHeader>,
     values: Buffer,
     positions: Buffer,
+    offsets: Buffer,
+    scales: Vec<UnitScale>,
     equal_blocks: Vec<EqualEntries>,
     equal_values: usize,
     entries: Buffer,
@@ -148,42 +181,34 @@ impl ColumnBuffer {
     }
 
     /// Adds a sparse block of up to `most` non-zeros. `fill` writes their positions and values in order, and returns their
-    /// number and that of the columns they occupy. If it gives up, nothing is added and the result is false.
+    /// number and that of the columns they occupy.
     pub(super) fn add_sorted(
         &mut self,
         index: BlockIndex,
         size: (usize, usize),
         most: usize,
-        fill: impl FnOnce(&mut [u64], &mut [f64]) -> Option<(usize, usize)>,
-    ) -> Result<bool> {
+        fill: impl FnOnce(&mut [u64], &mut [f64]) -> (usize, usize),
+    ) -> Result<()> {
         let before = (self.positions.len(), self.values.len());
-        let filled = fill(self.positions.append_room(most)?, self.values.append_room(most)?);
-        let (count, occupied_cols) = filled.unwrap_or_default();
+        let (count, occupied_cols) = fill(self.positions.append_room(most)?, self.values.append_room(most)?);
         self.positions.truncate(before.0 + 8 * count);
         self.values.truncate(before.1 + 8 * count);
         if count > 0 {
             self.nonzeros.count += count as u64;
             self.push_sparse_header(index, size, count, occupied_cols);
         }
-        Ok(filled.is_some())
+        Ok(())
     }
 
     #[inline(always)]
-    fn push_sparse_header(
-        &mut self,
-        index: BlockIndex,
-        (rows, cols): (usize, usize),
-        count: usize,
-        occupied_cols: usize,
-    ) {
-        let content = SliceContent::Entries { count, occupied_cols: occupied_cols as u32 };
-        self.slices.push(SliceHeader {
-            index,
-            rows: rows as u32,
-            cols: cols as u32,
-            content,
-            equal_before: self.equal_blocks.len(),
-        });
+    fn push_sparse_header(&mut self, index: BlockIndex, size: (usize, usize), count: usize, occupied_cols: usize) {
+        self.push_header(index, size, SliceContent::Entries { count, occupied_cols: occupied_cols as u32 });
+    }
+
+    #[inline(always)]
+    fn push_header(&mut self, index: BlockIndex, (rows, cols): (usize, usize), content: SliceContent) {
+        let equal_before = self.equal_blocks.len();
+        self.slices.push(SliceHeader { index, rows: rows as u32, cols: cols as u32, content, equal_before });
     }
 
     #[inline(never)]
@@ -255,7 +280,8 @@ impl ColumnBuffer {
 
     #[inline]
     fn is_full(&self) -> bool {
-        self.values.len() + self.positions.len() >= 8 * MAX_VALUES || self.slices.len() >= MAX_SLICES
+        self.values.len() + self.positions.len() + 2 * self.offsets.len() >= 8 * MAX_VALUES
+            || self.slices.len() >= MAX_SLICES
     }
 
     fn add_strip(&mut self, index: BlockIndex, block: &Block<'_>, strip: Range<usize>) -> Result<()> {
@@ -269,20 +295,17 @@ impl ColumnBuffer {
         Ok(())
     }
 
-    /// Adds a strip of a block of `rows` × `cols`, whose columns `fill` writes one after another.
+    /// Adds a whole block of `rows` × `cols`, whose columns `fill` writes one after another.
     pub(super) fn add_columns(
         &mut self,
         index: BlockIndex,
         (rows, cols): (usize, usize),
-        strip: Range<usize>,
         fill: impl FnOnce(&mut [f64]),
     ) -> Result<()> {
-        let values = self.values.append_room(rows * strip.len())?;
+        let values = self.values.append_room(rows * cols)?;
         fill(values);
-        self.nonzeros.count += vectorized!(_ => values.iter().map(|&value| u64::from(value != 0.0)).sum::<u64>());
-        let (content, equal_before) =
-            (SliceContent::Strip(strip.start as u32..strip.end as u32), self.equal_blocks.len());
-        self.slices.push(SliceHeader { index, rows: rows as u32, cols: cols as u32, content, equal_before });
+        self.nonzeros.count += nonzeros_in(values);
+        self.push_header(index, (rows, cols), SliceContent::Strip(0..cols as u32));
         Ok(())
     }
 
@@ -311,12 +334,15 @@ impl ColumnBuffer {
     }
 
     pub(crate) fn held(&self) -> usize {
-        [&self.values, &self.positions, &self.entries, &self.column_starts].map(Buffer::capacity).iter().sum()
+        [&self.values, &self.positions, &self.offsets, &self.entries, &self.column_starts]
+            .map(Buffer::capacity)
+            .iter()
+            .sum()
     }
 
-    /// The bytes of the native values.
+    /// The bytes that the values take as doubles.
     pub(crate) fn bytes(&self) -> u64 {
-        (self.values.len() + 8 * self.equal_values) as u64
+        (self.values.len() + 2 * self.offsets.len() + 8 * self.equal_values) as u64
     }
 
     /// The blocks of a few equal values, which are not among the [`slices`](Self::slices).
@@ -328,20 +354,32 @@ impl ColumnBuffer {
     #[inline]
     pub(crate) fn slices(&self) -> impl Iterator<Item = BlockSlice<'_>> {
         let (mut all_values, mut all_positions): (&[f64], &[u64]) = (self.values.items(), self.positions.items());
+        let (mut all_offsets, mut scales) = (self.offsets.items::<u32>(), self.scales.iter());
         self.slices.iter().map(
             #[inline(always)]
             move |header| {
                 let mut take = |count| all_values.split_off(..count).expect("each slice's values are in the buffer");
+                let mut positions = |count| all_positions.split_off(..count).expect("each position is in the buffer");
+                let column = |col: u32, cells| SliceValues::Column { col: col as usize, cells };
                 let values = match header.content {
                     SliceContent::Strip(Range { start, end }) => {
                         let cols = start as usize..end as usize;
                         SliceValues::Columns { values: take(header.rows as usize * cols.len()), cols }
                     }
                     SliceContent::Entries { count, occupied_cols } => {
-                        let positions =
-                            all_positions.split_off(..count).expect("each entry's position is in the buffer");
-                        SliceValues::Entries { positions, values: take(count), occupied_cols: occupied_cols as usize }
+                        let (positions, values) = (positions(count), take(count));
+                        SliceValues::Entries { positions, values, occupied_cols: occupied_cols as usize }
                     }
+                    SliceContent::Doubles { col } => column(col, ColumnCells::Doubles(take(header.rows as usize))),
+                    SliceContent::Units { col } => {
+                        let own = all_offsets.split_off(..header.rows as usize).zip(scales.next());
+                        let (offsets, scale) = own.expect("each column's offsets are in the buffer");
+                        column(col, ColumnCells::Units(offsets, scale))
+                    }
+                    SliceContent::Listed { col, count } => {
+                        column(col, ColumnCells::Listed(positions(count as usize), take(count as usize)))
+                    }
+                    SliceContent::End => SliceValues::End,
                 };
                 BlockSlice {
                     index: header.index,
@@ -358,10 +396,16 @@ impl ColumnBuffer {
         self.slices.clear();
         self.values.clear();
         self.positions.clear();
+        self.offsets.clear();
+        self.scales.clear();
         self.equal_blocks.clear();
         self.equal_values = 0;
         self.lookahead = Lookahead::default();
     }
+}
+
+fn nonzeros_in(values: &[f64]) -> u64 {
+    vectorized!(_ => values.iter().map(|&value| u64::from(value != 0.0)).sum())
 }
 
 /// The bytes of the next strip. After a block's last strip, it assumes that a block of the same shape follows.

@@ -97,7 +97,7 @@ impl<'a> Dataset<'a> {
         let mut files = self.parts.local().to_vec();
         if !files.is_empty() {
             let find = |path: PathBuf| Parts::find(&[path], &self.options().for_side_file()).ok();
-            files.extend(self.dictionary_paths().into_iter().find_map(find).into_iter().flat_map(|parts| parts.files));
+            files.extend(self.dictionary_paths().into_iter().find_map(find).iter().flat_map(Parts::local).cloned());
         }
         files
     }

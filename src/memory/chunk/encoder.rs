@@ -97,12 +97,12 @@ impl ChunkEncoder {
         scale: &UnitScale,
         out: &mut Buffer,
     ) -> Result<Option<ChunkStats>> {
-        let mut expanded = std::mem::take(&mut self.decoded);
-        expanded.clear();
-        let values = expanded.append_room::<f64>(offsets.len().next_multiple_of(8))?;
+        let mut decoded = std::mem::take(&mut self.decoded);
+        decoded.clear();
+        let values = decoded.append_room::<f64>(offsets.len().next_multiple_of(8))?;
         let stats = self.dense.survey_units(offsets, scale, values);
         let written = self.encode_surveyed(&values[..offsets.len()], &stats, out);
-        self.decoded = expanded;
+        self.decoded = decoded;
         written
     }
 

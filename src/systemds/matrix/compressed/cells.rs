@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::group::Group;
-use super::source::Source;
+use super::open_group::OpenGroup;
 use super::{CELLS_PER_ENTRY, Carries, ColumnDictionaries, Groups};
 use crate::base::budget;
 use crate::base::buffer::try_filled;
@@ -22,7 +22,7 @@ type Entry = (u32, u32, f64);
 pub(crate) struct GroupedCells<'r> {
     rows: usize,
     cols: usize,
-    sources: Vec<Source<'r>>,
+    opened: Vec<OpenGroup<'r>>,
     /// For each column of each group, its place in the block, the group's number and its place in the group.
     shares: Vec<[u32; 3]>,
     /// Whether some column is in several groups.
@@ -44,61 +44,56 @@ impl<'r> GroupedCells<'r> {
             let own = groups.len();
             ensure!(count == own, Inconsistent.figures(own, count), "it has {own} groups, but the .dict has {count}");
         }
-        let (mut sources, mut shares, mut entries) =
+        let (mut opened, mut shares, mut entries) =
             (Vec::with_capacity(groups.len()), Vec::with_capacity(groups.len()), 0_usize);
         for (number, group) in groups.into_iter().enumerate() {
-            let (width, mut source) =
-                (group.columns.len(), Source { group, dictionary: None, above: None, has_cells: false });
+            let (width, mut open) =
+                (group.columns.len(), OpenGroup { group, dictionary: None, above: None, has_cells: false });
             let mut resolve = || {
-                let Some(stored) = source.group.dictionary else { return Ok(()) };
-                let dictionary = match shared.filter(|_| source.group.has_placeholder()) {
+                let Some(stored) = open.group.dictionary else { return Ok(()) };
+                let dictionary = match shared.filter(|_| open.group.has_placeholder()) {
                     Some(shared) => shared.get(number, width, limits, &mut allowance)?,
                     None => stored.open(width, None, &mut allowance)?,
                 };
-                let (reach, len) = (source.group.codes.reach(source.coded_rows(rows)), dictionary.len);
+                let (reach, len) = (open.group.codes.reach(open.coded_rows(rows)), dictionary.len);
                 ensure!(
                     reach <= len,
                     Corrupt.figures(reach - 1, len),
                     "code {} lies outside its {len} tuples",
                     reach - 1
                 );
-                if dictionary.has_steps || source.group.is_delta {
-                    ensure!(
-                        source.group.listed.is_none(),
-                        Corrupt,
-                        "its dictionary holds steps, but not for every row"
-                    );
+                if dictionary.has_steps || open.group.is_delta {
+                    ensure!(open.group.listed.is_none(), Corrupt, "its dictionary holds steps, but not for every row");
                     // Steps that lost their tag add up through all the blocks of a column.
-                    let above = match source.group.is_delta || index.row == 1 {
+                    let above = match open.group.is_delta || index.row == 1 {
                         true => Some(vec![0.0; width]),
                         false => carries()?.get(&number).filter(|above| above.len() == width).cloned(),
                     };
-                    source.above =
-                        Some(above.ok_or_else(|| error!(Inconsistent, "the block above has no sums for it"))?);
+                    open.above = Some(above.ok_or_else(|| error!(Inconsistent, "the block above has no sums for it"))?);
                 }
                 // A few look-ups in each of many dictionaries all miss the cache, so they start while other groups resolve.
-                if let Some(listed) = source.group.listed.as_ref().filter(|own| own.len() * CELLS_PER_ENTRY <= rows) {
-                    source.group.codes.zip(0..listed.len(), |_, code| dictionary.prefetch(code));
+                if let Some(listed) = open.group.listed.as_ref().filter(|own| own.len() * CELLS_PER_ENTRY <= rows) {
+                    open.group.codes.zip(0..listed.len(), |_, code| dictionary.prefetch(code));
                 }
-                source.dictionary = Some(dictionary);
+                open.dictionary = Some(dictionary);
                 Ok(())
             };
             resolve().map_err(|error| error.about(format_args!("group {number}")))?;
-            let own = match &source.dictionary {
-                _ if !source.is_sparse() => rows * width,
-                Some(dictionary) => source.coded_rows(rows) * dictionary.usual_entries(),
+            let own = match &open.dictionary {
+                _ if !open.is_sparse() => rows * width,
+                Some(dictionary) => open.coded_rows(rows) * dictionary.usual_entries(),
                 None => 0,
             };
-            source.has_cells = own > 0;
-            if source.has_cells {
-                shares.extend((0..).zip(&source.group.columns).map(|(place, &col)| [col, number as u32, place]));
+            open.has_cells = own > 0;
+            if open.has_cells {
+                shares.extend((0..).zip(&open.group.columns).map(|(place, &col)| [col, number as u32, place]));
             }
             entries = entries.saturating_add(own);
-            sources.push(source);
+            opened.push(open);
         }
         shares.sort_unstable();
         let is_sparse = entries.saturating_mul(CELLS_PER_ENTRY) <= rows * shares.len();
-        if !is_sparse || !sources.iter().all(Source::is_sparse) {
+        if !is_sparse || !opened.iter().all(OpenGroup::is_sparse) {
             allowance.spend(if rows < MIN_STRIP_ROWS { rows * cols } else { 2 * rows }, size_of::<f64>())?;
         }
         match is_sparse {
@@ -107,17 +102,17 @@ impl<'r> GroupedCells<'r> {
         }
         let most_entries = is_sparse.then_some(entries + allowance.left / size_of::<Entry>());
         let overlaps = shares.windows(2).any(|pair| pair[0][0] == pair[1][0]);
-        Ok(Self { rows, cols, sources, shares, overlaps, most_entries })
+        Ok(Self { rows, cols, opened, shares, overlaps, most_entries })
     }
 
     /// The last row of each group whose sums run on.
     pub(crate) fn carries(&self) -> Carries {
         let (mut carries, mut column) = (Carries::new(), Vec::new());
-        for (number, source) in self.sources.iter().enumerate() {
-            let Some(mut last) = source.above.clone() else { continue };
+        for (number, open) in self.opened.iter().enumerate() {
+            let Some(mut last) = open.above.clone() else { continue };
             column.resize(self.rows, 0.0);
             for (place, sum) in last.iter_mut().enumerate() {
-                source.read(place, &mut column);
+                open.read(place, &mut column);
                 *sum = column.last().copied().unwrap_or(*sum);
             }
             carries.insert(number, last);
@@ -137,7 +132,7 @@ impl<'r> GroupedCells<'r> {
         for (col, column) in cols.zip(out.chunks_mut(self.rows)) {
             let own = rest.split_off(..rest.iter().take_while(|share| share[0] as usize == col).count());
             let read =
-                |&[_, group, place]: &[u32; 3], out: &mut [f64]| self.sources[group as usize].read(place as usize, out);
+                |&[_, group, place]: &[u32; 3], out: &mut [f64]| self.opened[group as usize].read(place as usize, out);
             let Some((first, others)) = own.and_then(<[_]>::split_first) else {
                 column.fill(0.0);
                 continue;
@@ -166,17 +161,17 @@ impl<'r> GroupedCells<'r> {
     /// The cells that differ from zero. Those of each column ascend by row.
     fn entries(&self, most: usize) -> Result<Vec<Entry>> {
         let (mut entries, mut column) = (Vec::new(), Vec::new());
-        for source in &self.sources {
-            let Group { columns, listed, codes, .. } = &source.group;
-            if !source.is_sparse() {
+        for open in &self.opened {
+            let Group { columns, listed, codes, .. } = &open.group;
+            if !open.is_sparse() {
                 column.resize(self.rows, 0.0);
                 for (place, &col) in columns.iter().enumerate() {
-                    source.read(place, &mut column);
+                    open.read(place, &mut column);
                     entries.extend(
                         (0..).zip(&column).filter(|cell| *cell.1 != 0.0).map(|(row, &value)| (row, col, value)),
                     );
                 }
-            } else if let Some(dictionary) = source.dictionary.as_ref().filter(|own| own.usual_entries() > 0) {
+            } else if let Some(dictionary) = open.dictionary.as_ref().filter(|own| own.usual_entries() > 0) {
                 let take = |row: u32, code: usize| {
                     if entries.len() <= most {
                         dictionary.for_each_entry(code, |place, value| entries.push((row, columns[place], value)));
@@ -213,7 +208,7 @@ impl<'r> GroupedCells<'r> {
         Ok(entries)
     }
 
-    /// Adds the block to `columns` strip by strip, so that it never exists as a whole.
+    /// Adds the block to `columns` a few columns at a time, so that it never exists as a whole.
     pub(crate) fn add_to(
         &self,
         index: BlockIndex,
@@ -235,7 +230,7 @@ impl<'r> GroupedCells<'r> {
                 out.add_doubles(col, |values| self.read_columns(col as usize..col as usize + 1, values, &mut spare))?;
             }
         } else {
-            self.sources.iter().filter(|source| source.has_cells).try_for_each(|own| own.add_to(to_units, &mut out))?;
+            self.opened.iter().filter(|open| open.has_cells).try_for_each(|own| own.add_to(to_units, &mut out))?;
         }
         out.finish();
         Ok(())

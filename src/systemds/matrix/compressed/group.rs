@@ -2,6 +2,7 @@
 
 use super::Allowance;
 use super::dictionary::StoredDictionary;
+use super::look_up::shifted;
 use super::positions::{Offsets, read_columns, read_lists, read_phrases};
 use crate::base::error::{Result, ensure, error};
 use crate::base::simd::vectorized;
@@ -40,7 +41,7 @@ pub(super) struct Tuple<'r>(&'r [[u8; 8]]);
 impl Tuple<'_> {
     /// The sign of a zero is not kept.
     pub(super) fn get(self, place: usize) -> f64 {
-        self.0.get(place).map_or(0.0, |&bytes| f64::from_be_bytes(bytes) + 0.0)
+        self.0.get(place).map_or(0.0, |&bytes| shifted(f64::from_be_bytes(bytes), 0.0))
     }
 
     pub(super) fn is_zero(self) -> bool {

@@ -4,10 +4,10 @@ mod cells;
 mod dictionary;
 mod group;
 mod look_up;
+mod open_group;
 mod positions;
 mod shared;
 mod short_group;
-mod source;
 mod sparse_columns;
 
 pub(crate) use cells::GroupedCells;

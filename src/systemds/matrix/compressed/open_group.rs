@@ -9,7 +9,7 @@ use crate::systemds::matrix::ToUnits;
 use crate::systemds::matrix::column_buffer::ColumnWriter;
 
 /// A group with its dictionary, which has a tuple for every code.
-pub(super) struct Source<'r> {
+pub(super) struct OpenGroup<'r> {
     pub(super) group: Group<'r>,
     pub(super) dictionary: Option<Dictionary<'r>>,
     /// If the tuples are steps, the row above the first.
@@ -18,7 +18,7 @@ pub(super) struct Source<'r> {
     pub(super) has_cells: bool,
 }
 
-impl Source<'_> {
+impl OpenGroup<'_> {
     /// Whether only the entries of the rows' tuples differ from zero.
     pub(super) fn is_sparse(&self) -> bool {
         self.group.default.is_zero() && self.group.slope.is_none() && self.above.is_none()

@@ -44,26 +44,22 @@ pub(crate) mod forced {
         pub(super) static LEVEL: std::cell::Cell<Option<Level>> = const { std::cell::Cell::new(None) };
     }
 
-    /// Runs `job` on the portable level and on each that this machine has, and returns what the
-    /// portable one gave after checking that the others agree.
+    /// Runs `job` on the level that every processor of the target has and on each that this machine has, and returns
+    /// what the first gave after checking that the others agree.
     pub(crate) fn on_every_level<T: PartialEq + std::fmt::Debug>(mut job: impl FnMut() -> T) -> T {
         let best = Level::new();
         #[cfg(target_arch = "x86_64")]
-        let levels = [
-            best.as_sse2().map(Level::Sse2),
-            best.as_sse4_2().map(Level::Sse4_2),
-            best.as_avx2().map(Level::Avx2),
-            best.as_avx512().map(Level::Avx512),
-        ];
+        let levels =
+            [best.as_sse4_2().map(Level::Sse4_2), best.as_avx2().map(Level::Avx2), best.as_avx512().map(Level::Avx512)];
         #[cfg(not(target_arch = "x86_64"))]
         let levels = [Some(best)];
-        LEVEL.set(Some(Level::fallback()));
-        let portable = job();
+        LEVEL.set(Some(Level::baseline()));
+        let baseline = job();
         for level in levels.into_iter().flatten() {
             LEVEL.set(Some(level));
-            assert_eq!(job(), portable, "{level:?} differs from the portable level");
+            assert_eq!(job(), baseline, "{level:?} differs from the baseline");
         }
         LEVEL.set(None);
-        portable
+        baseline
     }
 }
